@@ -1,0 +1,3 @@
+from arith_core.cli import main
+
+main()

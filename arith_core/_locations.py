@@ -1,0 +1,41 @@
+"""Where things are kept, and the environment variables that move them."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+STORE_VARIABLE = "ARITH_STORE"
+OEIS_VARIABLE = "ARITH_OEIS"
+# Set by the batch runner for its kernel: the folder that receives figures and results.
+OUTPUT_VARIABLE = "_ARITH_OUTPUT"
+
+
+def setting(variable: str) -> Path | None:
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None
+
+
+def store_dir() -> Path:
+    return setting(STORE_VARIABLE) or user_data_path("arith-core") / "runs"
+
+
+def fetched_oeis_dir() -> Path:
+    return user_data_path("arith-core") / "oeis"
+
+
+def project_root() -> Path:
+    """The nearest folder with a `papermill_runs`: above the caller, else beside the package."""
+    here = Path.cwd()
+    for folder in (here, *here.parents, Path(__file__).resolve().parents[1]):
+        if (folder / "papermill_runs" / "recorded").is_dir():
+            return folder
+    return here
+
+
+def recorded_dir() -> Path:
+    return project_root() / "papermill_runs" / "recorded"
+
+
+def output_dir() -> Path:
+    return project_root() / "papermill_runs" / "output"

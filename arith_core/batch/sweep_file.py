@@ -1,0 +1,92 @@
+"""A sweep file, read into checked points."""
+
+import hashlib
+import itertools
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from arith_core._settings import explain
+from arith_core.batch.parameters import check_parameters, find_notebook
+from arith_core.batch.values import load_yaml
+from arith_core.errors import UserError
+
+MAX_POINTS = 10_000
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    notebook: str
+    parameters: dict[str, Any] = {}
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    timeout: PositiveInt | None = None
+
+
+@dataclass(frozen=True)
+class Point:
+    notebook: Path
+    parameters: dict[str, Any]
+    varied: dict[str, Any]
+    timeout: int | None
+
+    @property
+    def name(self) -> str:
+        """The point's folder. It does not depend on the rest of the grid, so a grown sweep keeps its results."""
+        identity = json.dumps(self.parameters, sort_keys=True).encode()
+        return f"{self.notebook.stem}-{hashlib.sha256(identity).hexdigest()[:8]}"
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.notebook.stem, *(f"{name}={json.dumps(value)}" for name, value in self.varied.items())])
+
+
+def read_sweep(path: Path, extra: Mapping[str, Any]) -> list[Point]:
+    """The file holds one section or a list of them. `extra` parameters replace the file's in all."""
+    try:
+        content = load_yaml(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    except MarkedYAMLError as error:
+        raise UserError(f"{path}, line {error.problem_mark.line + 1}: {error.problem}") from None
+    except (YAMLError, ValueError) as error:
+        raise UserError(f"{path} is not valid YAML: {error}") from None
+    sections = content if isinstance(content, list) else [content]
+    if not sections or not all(isinstance(section, dict) for section in sections):
+        raise UserError(f"{path} must hold `notebook: NAME` with its `parameters` and `grid`, or a list of such")
+    try:
+        points = {point.name: point for section in sections for point in _points(section, path.parent, extra)}
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    return list(points.values())
+
+
+def _points(content: dict[str, Any], folder: Path, extra: Mapping[str, Any]) -> list[Point]:
+    try:
+        section = _Section.model_validate(content)
+    except ValidationError as error:
+        raise explain(error, _Section.model_fields, "key") from None
+    if both := section.parameters.keys() & section.grid.keys():
+        raise UserError(f"{min(both)} is in both `parameters` and `grid`")
+    notebook = find_notebook(section.notebook, folder)
+    grid = {name: values for name, values in section.grid.items() if name not in extra}
+    combinations = list(itertools.islice(itertools.product(*grid.values()), MAX_POINTS + 1))
+    if len(combinations) > MAX_POINTS:
+        raise UserError(f"the grid has more than {MAX_POINTS:,} points")
+    points = []
+    for values in combinations:
+        varied = dict(zip(grid, values, strict=True))
+        parameters = section.parameters | dict(extra)
+        for name, value in varied.items():
+            # `overrides.lr` varies one entry of the table `overrides`.
+            table, dot, entry = name.partition(".")
+            if dot and not isinstance(parameters.get(table, {}), dict):
+                raise UserError(f"the grid names {name}, but {table} is not a table")
+            parameters[table] = parameters.get(table, {}) | {entry: value} if dot else value
+        points.append(Point(notebook, check_parameters(notebook, parameters), varied, section.timeout))
+    return points

@@ -1,0 +1,187 @@
+"""The `arith` command. Each subcommand imports what it needs, so that `--help` does not wait for torch."""
+
+import importlib
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from arith_core import __version__, _ledger, _locations
+from arith_core._files import write_text
+from arith_core.errors import RunError, UserError, unknown_name
+
+_PRESETS = {"modular": "ModularConfig", "coupling": "CouplingConfig", "sequences": "SequencesConfig"}
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_parameter_option = click.option(
+    "-p",
+    "--parameter",
+    "pairs",
+    nargs=2,
+    multiple=True,
+    metavar="NAME VALUE",
+    help="A notebook parameter, such as -p scale quick or -p seeds '[0, 1]'.",
+)
+
+
+def _values(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    from arith_core.batch.values import parse_value
+
+    values: dict[str, Any] = {}
+    for name, text in pairs:
+        if name in values:
+            raise UserError(f"{name} is given twice")
+        values[name] = parse_value(text)
+    return values
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__)
+def arith() -> None:
+    """Experiments on how transformers learn arithmetic."""
+
+
+@arith.command()
+@click.argument("notebook")
+@_parameter_option
+@click.option("--out", type=_FOLDER, help="Folder for the results. Default: papermill_runs/output/NOTEBOOK.")
+@click.option("--timeout", type=click.IntRange(min=1), help="Seconds allowed for each cell. Default: no limit.")
+def run(notebook: str, pairs: tuple[tuple[str, str], ...], out: Path | None, timeout: int | None) -> None:
+    """Execute a notebook, with its parameters checked first.
+
+    NOTEBOOK is a path, or the name or number of one of the project's notebooks.
+    """
+    from arith_core.batch.notebook import run_notebook
+    from arith_core.batch.parameters import find_notebook
+
+    path = find_notebook(notebook)
+    out = out or _locations.output_dir() / path.stem
+    run_notebook(path, _values(pairs), out, timeout, log=sys.stderr)
+    for finding in _ledger.read(out, "finding"):
+        click.echo(finding)
+    click.echo(f"The executed notebook and its figures are in {out}")
+
+
+@arith.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@_parameter_option
+@click.option("--jobs", type=click.IntRange(min=1), help="Points at a time, on one thread each. Default: the cores.")
+@click.option("--out", type=_FOLDER, help="Folder for the results. Default: papermill_runs/output/FILE.")
+@click.option("--restart", is_flag=True, help="Also run the points that finished earlier.")
+@click.option("--record", is_flag=True, help="Copy the sweep's runs into papermill_runs/recorded.")
+def sweep(
+    file: Path, pairs: tuple[tuple[str, str], ...], jobs: int | None, out: Path | None, restart: bool, record: bool
+) -> None:
+    """Run a grid of notebook runs, going on where it last stopped."""
+    from arith_core.batch.summary import format_summary, record_runs, summarise, write_summary
+    from arith_core.batch.sweep import default_jobs, run_sweep
+    from arith_core.batch.sweep_file import read_sweep
+
+    points = read_sweep(file, _values(pairs))
+    out = out or _locations.output_dir() / file.stem
+    outcomes = run_sweep(points, out, jobs or default_jobs(), restart)
+    summary = summarise(outcomes)
+    write_summary(summary, out / "summary.csv")
+    click.echo(f"\n{format_summary(summary)}\n")
+    for outcome in outcomes:
+        if findings := _ledger.read(outcome.folder, "finding"):
+            click.echo("\n  ".join([outcome.point.label, *findings]) + "\n")
+    click.echo(f"The executed notebooks, their figures and summary.csv are in {out}")
+    if record:
+        click.echo(f"Recorded {len(record_runs(outcomes))} runs in {_locations.recorded_dir()}")
+    if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
+        kind = UserError if all(outcome.exit_status == 2 for outcome in failed) else RunError
+        raise kind(f"{len(failed)} of {len(outcomes)} points failed; the first: {failed[0].cause}")
+
+
+@arith.command()
+@click.argument("preset")
+@click.argument("settings", nargs=-1, metavar="[KEY=VALUE]...")
+@click.option("--out", type=_FOLDER, help="Folder to store the run in. Default: your run store.")
+@click.option("--fresh", is_flag=True, help="Train even if the run is already stored or recorded.")
+@click.option("--device", default="auto", help="cpu, cuda, cuda:N or mps. Default: the best available.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool, device: str, as_json: bool) -> None:
+    """Train one run, or load it if it exists.
+
+    PRESET is modular, coupling or sequences. A KEY is any setting of that study, or `scale`:
+    smoke, quick, laptop (the default) or paper.
+
+    \b
+    Example: arith train modular n_terms=16 q=3329 sampler=uni
+    """
+    if preset not in _PRESETS:
+        raise unknown_name("preset", preset, _PRESETS)
+    if bare := [setting for setting in settings if "=" not in setting[1:]]:
+        raise UserError(f"expected KEY=VALUE, such as steps=4000, but got {bare[0]!r}")
+    values = _values(setting.partition("=")[::2] for setting in settings)
+
+    from arith_core.training import Store, get_run
+
+    config_class = getattr(importlib.import_module(f"arith_core.{preset}"), _PRESETS[preset])
+    config, store = config_class.at(str(values.pop("scale", "laptop")), **values), Store(out)
+    result = get_run(config, fresh=fresh, store=store, device=device)
+    path = store.path(config)
+    if result.source == "recorded":
+        original = store.recorded / path.name
+        if out is None:
+            path = original
+        else:
+            write_text(path, original.read_text(encoding="utf-8"))
+    if result.source != "trained":
+        click.echo(f"Loaded the {result.source} run; add --fresh to train it again.", err=True)
+    about = {"run": config.key, "path": str(path), "source": result.source}
+    about |= config.model_dump(include={"corpus"})
+    if as_json:
+        click.echo(json.dumps(about | {"metrics": result.metrics}))
+    else:
+        for name, value in (about | {name: f"{value:.4f}" for name, value in result.metrics.items()}).items():
+            click.echo(f"{name:12}{value}")
+
+
+@arith.group()
+def oeis() -> None:
+    """The OEIS corpus."""
+
+
+@oeis.command()
+@click.argument("folder", type=_FOLDER, required=False, metavar="[DIR]")
+@click.option("--url", default="https://oeis.org", show_default=True, help="Where stripped.gz and names.gz are served.")
+def fetch(folder: Path | None, url: str) -> None:
+    """Download the OEIS's terms and names.
+
+    Without DIR they go to your data folder, where training finds them.
+    """
+    from arith_core.sequences.fetch import fetch_oeis
+
+    default = _locations.fetched_oeis_dir()
+    folder = (folder or default).absolute()
+    for path, entries in fetch_oeis(folder, url).items():
+        click.echo(f"{path}: {entries:,} entries")
+    click.echo("From the OEIS (https://oeis.org/), copyright The OEIS Foundation Inc., CC BY-SA 4.0.")
+    if folder != (_locations.setting(_locations.OEIS_VARIABLE) or default):
+        click.echo(f"To train on this copy, set {_locations.OEIS_VARIABLE} to {folder}")
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo(f"arith: {' '.join(message.splitlines())}", err=True)
+    sys.exit(status)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """A user's mistake is one line and status 2; work that failed is one line and status 1."""
+    try:
+        arith.main(arguments, prog_name="arith", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        _fail(error.format_message(), 2)
+    except UserError as error:
+        _fail(str(error), 2)
+    except (RunError, OSError) as error:
+        _fail(str(error), 1)
+    except click.Abort:
+        _fail("interrupted; the same command goes on from the last checkpoint", 130)

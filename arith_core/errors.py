@@ -1,0 +1,23 @@
+"""The errors that are reported as one line, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A setting or a file is wrong; the message names the cause."""
+
+
+class RunError(RuntimeError):
+    """The request was sound, but the work failed."""
+
+
+class DivergedError(RunError):
+    """Training produced NaN or infinity, so there is no result to store."""
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
+    choices = sorted(known)
+    close = difflib.get_close_matches(name, choices, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices) or 'nothing'}"
+    return UserError(f"unknown {kind} {name!r}; {hint}")

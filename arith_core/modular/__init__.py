@@ -1,0 +1,19 @@
+"""Modular addition, learned from sparse training data (Saxena et al., 2025)."""
+
+from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
+from arith_core.modular.config import ModularConfig
+from arith_core.modular.samplers import SAMPLERS, count_distribution, kl_from_uniform, sample_terms
+from arith_core.modular.scoring import chance, tau_accuracy
+
+__all__ = [
+    "SAMPLERS",
+    "ModularConfig",
+    "chance",
+    "count_distribution",
+    "decode_angle",
+    "encode_angle",
+    "kl_from_uniform",
+    "regularised_loss",
+    "sample_terms",
+    "tau_accuracy",
+]

@@ -1,0 +1,26 @@
+"""Residues as points on the unit circle, and the loss that keeps outputs near it."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+
+def encode_angle(values: ArrayLike, q: int) -> NDArray[np.float32]:
+    """t becomes (cos 2πt/q, sin 2πt/q), on a new last axis."""
+    angles = 2 * np.pi * (np.asarray(values) / q)
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype(np.float32)
+
+
+def decode_angle(points: ArrayLike, q: int) -> NDArray[np.int64]:
+    """The residue whose angle is nearest to each point's. The radius is ignored."""
+    x, y = np.moveaxis(np.asarray(points, dtype=np.float64), -1, 0)
+    # A diverged network gives NaN. It decodes as 0 here, and the training loop reports it.
+    turns = np.nan_to_num(np.arctan2(y, x) / (2 * np.pi))
+    residues: NDArray[np.int64] = np.rint(turns * q).astype(np.int64) % q
+    return residues
+
+
+def regularised_loss(output: Tensor, target: Tensor, alpha: float) -> Tensor:
+    """Squared distance, plus α(r² + 1/r²), which pushes outputs away from the origin."""
+    radius_squared = output.square().sum(-1).clamp_min(1e-8)
+    return ((output - target).square().sum(-1) + alpha * (radius_squared + 1 / radius_squared)).mean()

@@ -1,0 +1,94 @@
+"""The standard filter and split, and finding the corpus that is at hand."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal
+
+from arith_core._locations import OEIS_VARIABLE, fetched_oeis_dir, setting
+from arith_core.errors import UserError, unknown_name
+from arith_core.sequences.oeis_files import TermTable, read_keywords, read_stripped
+from arith_core.sequences.synthetic import synthetic_sequences
+
+Part = Literal["train", "validation", "test"]
+MIN_TERMS, MAX_TERMS = 10, 128
+EXCLUDED_KEYWORDS = frozenset(["cons", "cofr", "frac", "base", "word", "fini", "tabl", "dead", "unkn", "less", "dumb"])
+_DIGITS = frozenset("0123456789")
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    label: Literal["oeis", "synthetic"]
+    fingerprint: str  # of the sequences that passed the filter, so the same on every machine
+    parts: Mapping[Part, TermTable]
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{len(table):,} {part}" for part, table in self.parts.items())
+        return f"Corpus({self.label} {self.fingerprint}: {sizes})"
+
+
+def part_of(name: str) -> Part:
+    """By a hash of the A-number, so that a sequence keeps its part as the OEIS grows."""
+    bucket = int.from_bytes(hashlib.sha256(name.encode()).digest()) % 10
+    return "test" if bucket == 0 else "validation" if bucket == 1 else "train"
+
+
+def _is_wanted(terms: list[str], keywords: frozenset[str] | None) -> bool:
+    if len(terms) < MIN_TERMS:
+        return False
+    if keywords is not None:
+        return keywords.isdisjoint(EXCLUDED_KEYWORDS)
+    distinct = set(terms)
+    is_digit_expansion = len(terms) >= 50 and distinct <= _DIGITS and len(distinct) >= 9
+    return not is_digit_expansion
+
+
+def build_corpus(
+    label: Literal["oeis", "synthetic"], table: TermTable, keywords: Mapping[str, frozenset[str]]
+) -> Corpus:
+    parts: dict[Part, dict[str, str]] = {"train": {}, "validation": {}, "test": {}}
+    digest = hashlib.sha256()
+    for name in sorted(table):
+        terms = table.text[name].split(",")[:-1]
+        if _is_wanted(terms, keywords.get(name)):
+            text = ",".join(terms[:MAX_TERMS]) + ","
+            parts[part_of(name)][name] = text
+            digest.update(f"{name} {text}\n".encode())
+    return Corpus(label, digest.hexdigest()[:12], {part: TermTable(text) for part, text in parts.items()})
+
+
+def load_corpus(label: str = "auto") -> Corpus:
+    """`oeis` is the copy in ARITH_OEIS, or the fetched one. `auto` takes it if there is one, else `synthetic`."""
+    if label not in ("auto", "oeis", "synthetic"):
+        raise unknown_name("corpus", label, ["auto", "oeis", "synthetic"])
+    if label == "synthetic":
+        return _synthetic_corpus()
+    place = setting(OEIS_VARIABLE) or fetched_oeis_dir()
+    stripped = place if place.is_file() else _first_existing(place, "stripped.gz", "stripped")
+    if stripped is None:
+        # A setting that points at nothing is a mistake, and no reason to train on other data.
+        if setting(OEIS_VARIABLE):
+            raise UserError(f"{OEIS_VARIABLE} points at {place}, which holds neither stripped.gz nor stripped")
+        if label == "oeis":
+            raise UserError(f"no copy of the OEIS was found; run `arith oeis fetch`, or point {OEIS_VARIABLE} at yours")
+        return _synthetic_corpus()
+    keywords = _first_existing(stripped.parent, "keywords.tsv.gz", "keywords.tsv", "oeisdata/seq", "seq")
+    stamps = tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in (stripped, keywords) if path)
+    return _oeis_corpus(stripped, keywords, stamps)
+
+
+def _first_existing(folder: Path, *names: str) -> Path | None:
+    return next((folder / name for name in names if (folder / name).exists()), None)
+
+
+@lru_cache(maxsize=1)
+def _oeis_corpus(stripped: Path, keywords: Path | None, _stamps: object) -> Corpus:
+    return build_corpus("oeis", read_stripped(stripped), read_keywords(keywords) if keywords else {})
+
+
+@cache
+def _synthetic_corpus() -> Corpus:
+    text = {name: "".join(f"{term}," for term in terms) for name, terms in synthetic_sequences().items()}
+    return build_corpus("synthetic", TermTable(text), {})

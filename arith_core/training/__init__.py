@@ -1,0 +1,8 @@
+"""A config goes in and a run comes out: one loop and one store for every study."""
+
+from arith_core.training.config import Config
+from arith_core.training.runner import get_run, get_runs
+from arith_core.training.store import Run, Store
+from arith_core.training.task import Evaluation, Task, random_stream
+
+__all__ = ["Config", "Evaluation", "Run", "Store", "Task", "get_run", "get_runs", "random_stream"]

@@ -1,0 +1,75 @@
+"""Which device trains, its random state, and a description of it for the run's record."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from arith_core import __version__
+from arith_core.errors import UserError
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` takes CUDA, else MPS, else the CPU."""
+    counts = {
+        "cuda": torch.cuda.device_count() if torch.cuda.is_available() else 0,
+        "mps": int(torch.backends.mps.is_available()),
+        "cpu": 1,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, count in counts.items() if count))
+    kind, colon, index = name.partition(":")
+    if kind not in counts or (colon and not index.isdecimal()):
+        raise UserError(f"unknown device {name!r}; choose from auto, cpu, cuda, cuda:N, mps")
+    if int(index or 0) >= counts[kind]:
+        raise UserError(f"device {name!r} is not available: torch finds {counts[kind]} of kind {kind}")
+    return torch.device(kind, int(index)) if index else torch.device(kind)
+
+
+def get_rng_state(device: torch.device) -> torch.Tensor:
+    return torch.get_rng_state() if device.type == "cpu" else torch.get_device_module(device).get_rng_state(device)
+
+
+def set_rng_state(device: torch.device, state: torch.Tensor) -> None:
+    if device.type == "cpu":
+        torch.set_rng_state(state)
+    else:
+        torch.get_device_module(device).set_rng_state(state, device)
+
+
+@contextmanager
+def seeded(device: torch.device, seed: int) -> Iterator[None]:
+    """Seed torch's default generators for the CPU and `device`, and put them back afterwards."""
+    before = {one: get_rng_state(one) for one in (torch.device("cpu"), device)}
+    try:
+        for one in before:
+            set_rng_state(one, torch.Generator(one).manual_seed(seed).get_state())
+        yield
+    finally:
+        for one, state in before.items():
+            set_rng_state(one, state)
+
+
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()
+
+
+def describe_environment(device: torch.device) -> dict[str, Any]:
+    return {
+        "arith_core": __version__,
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+        "numpy": np.__version__,
+        "system": f"{platform.system()} {platform.machine()}",
+        "device": device.type,
+        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _processor(),
+        "threads": torch.get_num_threads(),
+    }

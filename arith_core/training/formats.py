@@ -1,0 +1,48 @@
+"""The version of stored files, and safetensors with a JSON header. No pickle is ever loaded."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from arith_core._files import atomic_path
+from arith_core.errors import UserError
+
+FORMAT_VERSION = 1
+
+
+def damaged(path: Path, cause: object) -> UserError:
+    return UserError(f"{path} is damaged ({cause}); move it away to train this run again")
+
+
+def check_header(header: Any, key: str, path: Path) -> None:
+    """Refuse a file that is not of this run, or not of a format that this code knows."""
+    version = header.get("format") if isinstance(header, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise damaged(path, "it has no format version")
+    if version > FORMAT_VERSION:
+        raise UserError(f"{path} has format {version}, and this code reads up to {FORMAT_VERSION}; upgrade arith-core")
+    if header.get("key") != key:
+        raise damaged(path, f"it belongs to run {header.get('key')}")
+
+
+def write_tensors(path: Path, key: str, tensors: Mapping[str, Tensor], **notes: Any) -> None:
+    header = json.dumps({"format": FORMAT_VERSION, "key": key, **notes})
+    data = save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, {"arith_core": header})
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def read_tensors(path: Path, key: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safe_open(path, framework="pt") as file:
+            header = json.loads((file.metadata() or {}).get("arith_core", "null"))
+            check_header(header, key, path)
+            names = file.keys()
+            return {name: file.get_tensor(name).clone() for name in names}, header
+    except (SafetensorError, json.JSONDecodeError) as error:
+        raise damaged(path, error) from None

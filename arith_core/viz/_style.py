@@ -1,0 +1,52 @@
+"""One look for every figure, applied without changing matplotlib's global settings."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib
+import seaborn as sns
+from matplotlib.figure import Figure
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+BLUE, ORANGE, GREEN, RED, PURPLE = sns.color_palette("colorblind").as_hex()[:5]
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED)
+GREY = "#666666"
+
+_SETTINGS: dict[Any, Any] = {
+    **sns.axes_style("ticks"),
+    "font.family": "DejaVu Sans",
+    "font.size": 9.5,
+    "axes.titlesize": 10.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.constrained_layout.use": True,
+    "figure.titlesize": 11,
+    "legend.frameon": False,
+}
+
+
+def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    @wraps(draw)
+    def wrapper(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with matplotlib.rc_context(_SETTINGS):
+            return draw(*arguments, **options)
+
+    return wrapper
+
+
+def panels(columns: int, width: float, height: float, rows: int = 1, **options: Any) -> tuple[Figure, list[Any]]:
+    """A figure that pyplot does not know of, and its axes in reading order. Sizes are inches for each panel."""
+    figure = Figure(figsize=(columns * width, rows * height))
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+@styled
+def to_png(figure: Figure, dpi: int = 110) -> bytes:
+    buffer = io.BytesIO()
+    # On white, so that it stays legible in a dark theme.
+    figure.savefig(buffer, format="png", dpi=dpi, facecolor="white", metadata={"Software": None})
+    return buffer.getvalue()

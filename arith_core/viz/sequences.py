@@ -1,0 +1,129 @@
+"""Figures and widgets of the sequences study. Every panel names the corpus behind it."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import ipywidgets
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+from sympy import factorint, isprime
+
+from arith_core.errors import UserError
+from arith_core.sequences import SequencesConfig, totient_ratio
+from arith_core.training import Run
+from arith_core.viz._curves import as_percent, draw_curves
+from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
+from arith_core.viz._widgets import live
+
+__all__ = ["learning_curves", "modulus_detail", "modulus_widget", "nig_against_totient", "nig_spectrum", "title_of"]
+
+_CREDIT = "Data: The OEIS Foundation Inc., oeis.org, CC BY-SA 4.0"
+
+
+def title_of(run: Run) -> str:
+    """The corpus and the length of training, such as "real OEIS, 4,000 steps"."""
+    config = cast(SequencesConfig, run.config)
+    corpus = "real OEIS" if config.corpus == "oeis" else "SYNTHETIC corpus"
+    return f"{corpus}, {config.steps:,} steps{', recorded' if run.source == 'recorded' else ''}"
+
+
+def _credit(figure: Figure, runs: Sequence[Run]) -> None:
+    if any(cast(SequencesConfig, run.config).corpus == "oeis" for run in runs):
+        figure.supxlabel(_CREDIT, x=0.995, ha="right", size=7, color=GREY)
+
+
+@styled
+def learning_curves(groups: Sequence[Sequence[Run]]) -> Figure:
+    """Each group holds the seeds of one setting."""
+    figure, all_axes = panels(3, 3.4, 3.2)
+    labels = {"mma": "mean accuracy over the moduli", "magnitude": "magnitude accuracy", "sign": "sign accuracy"}
+    for axes, (metric, label) in zip(all_axes, labels.items(), strict=True):
+        for index, group in enumerate(groups):
+            draw_curves(axes, group, metric, title_of(group[0]), color=PALETTE[index % len(PALETTE)])
+        as_percent(axes, label, full_range=False)
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    _credit(figure, [group[0] for group in groups])
+    return figure
+
+
+@styled
+def nig_spectrum(runs: Sequence[Run]) -> Figure:
+    """One panel for each run: NIG at every modulus, with its 95% interval over sequences."""
+    figure, all_axes = panels(1, 10, 3.2, rows=len(runs))
+    for axes, run in zip(all_axes, runs, strict=True):
+        moduli, nig = np.array(run.details["moduli"]), np.array(run.details["nig"])
+        prime = np.array([isprime(int(modulus)) for modulus in moduli])
+        axes.bar(moduli[~prime], nig[~prime], color=BLUE, label="composite")
+        axes.bar(moduli[prime], nig[prime], color=ORANGE, label="prime")
+        axes.vlines(moduli, *run.details["nig_interval"], color="black", linewidth=0.7, label="95% interval")
+        axes.set(xlabel="modulus m", ylabel="NIG = 1 − CE / ln m", xlim=(0.5, moduli[-1] + 1))
+        axes.margins(y=0.15)
+        axes.set_title(f"{title_of(run)}, seed {run.config.seed}")
+        axes.legend(loc="upper right", ncols=3)
+    _credit(figure, runs)
+    return figure
+
+
+@styled
+def nig_against_totient(runs: Sequence[Run]) -> Figure:
+    """One panel for each run, with the least-squares line and both bootstrap intervals of r."""
+    figure, all_axes = panels(len(runs), 6.2, 4.6)
+    for axes, run in zip(all_axes, runs, strict=True):
+        moduli, nig = run.details["moduli"], np.array(run.details["nig"])
+        ratios = np.array([totient_ratio(modulus) for modulus in moduli])
+        points = axes.scatter(ratios, nig, c=moduli, cmap="viridis", s=26, edgecolors="white", linewidths=0.4)
+        ends = np.array([ratios.min(), ratios.max()])
+        axes.plot(ends, np.polyval(np.polyfit(ratios, nig, 1), ends), color=GREY, linewidth=1, zorder=0)
+        for index in (*np.argsort(-nig)[:3], nig.argmin()):
+            axes.annotate(str(moduli[index]), (ratios[index], nig[index]), (5, 2), textcoords="offset points", size=8)
+        sequences, over_moduli = run.details["r_interval_sequences"], run.details["r_interval_moduli"]
+        axes.set(xlabel="φ(m)/m", ylabel="NIG")
+        axes.set_title(
+            f"{title_of(run)}, seed {run.config.seed}: r = {run.metrics['r_totient']:.3f}\n"
+            f"95%: [{sequences[0]:.3f}, {sequences[1]:.3f}] over sequences, "
+            f"[{over_moduli[0]:.2f}, {over_moduli[1]:.2f}] over moduli"
+        )
+        figure.colorbar(points, ax=axes, label="modulus m")
+    _credit(figure, runs)
+    return figure
+
+
+@styled
+def modulus_detail(run: Run, modulus: int) -> Figure:
+    """How often each residue is the truth, and how often the model then names it."""
+    moduli = run.details["moduli"]
+    if modulus not in moduli:
+        raise UserError(f"this run has the moduli {moduli[0]} to {moduli[-1]}, not {modulus}")
+    index = moduli.index(modulus)
+    seen, right = np.array(run.details["residue_seen"][index]), np.array(run.details["residue_right"][index])
+    figure, (axes,) = panels(1, 8.5, 3.4)
+    axes.bar(range(modulus), seen / seen.sum(), color="#c4c4c4", label="true residue")
+    axes.bar(range(modulus), right / seen.sum(), color=BLUE, label="named by the model")
+    axes.set(xlabel=f"residue mod {modulus}", ylabel="share of masked terms")
+    axes.margins(y=0.18)
+    axes.xaxis.set_major_locator(MaxNLocator(13, integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="upper right", ncols=2)
+    factors = " · ".join(f"{p}^{k}" if k > 1 else str(p) for p, k in sorted(factorint(modulus).items()))
+    low, high = (bound[index] for bound in run.details["nig_interval"])
+    axes.set_title(
+        f"m = {modulus} ({'prime' if isprime(modulus) else factors}), φ(m)/m = {totient_ratio(modulus):.2f}; "
+        f"{title_of(run)}, seed {run.config.seed}\n"
+        f"NIG {run.details['nig'][index]:.3f} [{low:.3f}, {high:.3f}]; accuracy {right.sum() / seen.sum():.1%}, "
+        f"best constant answer {seen.max() / seen.sum():.1%}"
+    )
+    _credit(figure, [run])
+    return figure
+
+
+def modulus_widget(runs: Sequence[Run]) -> ipywidgets.VBox:
+    largest = max(run.details["moduli"][-1] for run in runs)
+    options = [(f"{title_of(run)}, seed {run.config.seed}", index) for index, run in enumerate(runs)]
+    return live(
+        lambda index, modulus: modulus_detail(runs[index], modulus),
+        index=ipywidgets.Dropdown(options=options, description="run", layout={"width": "max-content"}),
+        modulus=ipywidgets.IntSlider(min(12, largest), min=2, max=largest, description="m", continuous_update=False),
+    )
