@@ -32,8 +32,8 @@ def find_notebook(name: str, beside: Path = Path()) -> Path:
 
 def read_notebook(path: Path) -> nbformat.NotebookNode:
     try:
-        notebook: nbformat.NotebookNode = nbformat.read(path, as_version=4)
-    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        notebook: nbformat.NotebookNode = nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
+    except (ValueError, TypeError, AttributeError, nbformat.ValidationError) as error:
         raise UserError(f"{path} is not a readable notebook ({error!s:.80})") from None
     return notebook
 

@@ -13,12 +13,12 @@ def load_yaml(source: str | bytes) -> Any:
 
 def parse_value(text: str) -> Any:
     """`3e-4`, `false`, `None`, `[0, 1]` and `{steps: 100}` are what they look like; the rest is text."""
-    if text == "None":
+    if text in ("None", "null"):
         return None
     try:
         value = load_yaml(text)
     except (YAMLError, ValueError):
         return text
-    # YAML also reads an empty text or a "# comment" as null, and "a: b" as a table.
-    misread = (value is None and text != "null") or (isinstance(value, dict) and not text.lstrip().startswith("{"))
-    return value if isinstance(value, bool | int | float | str | list | dict | None) and not misread else text
+    # Left to itself, YAML would also drop " #comments", and read "a: b" as a table and 2026-01-01 as a date.
+    is_number = isinstance(value, bool | int | float) and "#" not in text
+    return value if is_number or text.lstrip().startswith(("[", "{", '"')) else text

@@ -19,18 +19,52 @@ _LAPTOP: dict[str, Any] = {
     "batch_size": 16,
     "micro_batches": 3,
     "optimizer": "muon",
-    "lr": 2e-3,
+    "lr": 3e-3,
     "beta2": 0.95,
+    "cooldown": 0.6,
     "max_operands": 6,
     "max_digits": 8,
     "test_operands": 10,
     "test_digits": 14,
 }
 _SCALES = {
-    "smoke": _LAPTOP,
-    "quick": _LAPTOP,
+    "smoke": _LAPTOP
+    | {
+        "n_layers": 1,
+        "d_model": 48,
+        "d_head": 16,
+        "d_mlp": 96,
+        "steps": 500,
+        "micro_batches": 1,
+        "lr": 1e-2,
+        "n_checks": 4,
+    }
+    | {"max_operands": 2, "max_digits": 1, "test_operands": 3, "test_digits": 3, "cell_size": 20, "test_size": 20},
+    "quick": _LAPTOP
+    | {"steps": 2000, "micro_batches": 2, "n_checks": 10}
+    | {"max_operands": 4, "max_digits": 6, "test_operands": 7, "test_digits": 10, "cell_size": 40, "test_size": 300},
     "laptop": _LAPTOP,
-    "paper": {},
+    "paper": {
+        "n_layers": 6,
+        "n_heads": 8,
+        "d_model": 1024,
+        "d_mlp": 2048,
+        "steps": 50_000,
+        "batch_size": 400,
+        "micro_batches": 8,
+        "train_size": 500_000,
+        "optimizer": "adamw",
+        "lr": 3e-5,
+        "beta2": 0.95,
+        "schedule": "cosine",
+        "warmup": 0.01,
+        "n_checks": 100,
+        "max_operands": 10,
+        "max_digits": 10,
+        "test_operands": 30,
+        "test_digits": 30,
+        "max_id": 40,
+    },
 }
 
 
@@ -39,7 +73,6 @@ class CouplingConfig(Config):
     scales: ClassVar = _SCALES
 
     positions: Literal["coupled", "nope", "rope", "fire"] = "coupled"
-    post_norm: bool = True
     # The training box.
     max_operands: int = Field(ge=2, le=1000)
     max_digits: int = Field(ge=1, le=1000)

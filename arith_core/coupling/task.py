@@ -24,9 +24,7 @@ class CouplingTask(Task[ScratchpadModel, TokenBatch]):
         self.config = config
 
     def build_model(self) -> ScratchpadModel:
-        arch = self.config.architecture(
-            causal=True, activation="geglu", norm="rms", post_norm=self.config.post_norm, bias=False
-        )
+        arch = self.config.architecture(causal=True, activation="geglu", norm="rms", post_norm=True, bias=False)
         return ScratchpadModel(arch, self._positions())
 
     def _positions(self) -> Positions:

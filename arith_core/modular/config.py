@@ -20,7 +20,7 @@ _LAPTOP: dict[str, Any] = {
 }
 _SCALES = {
     "smoke": _LAPTOP | {"n_terms": 3, "d_model": 32, "d_mlp": 64, "steps": 150, "batch_size": 64, "test_size": 500},
-    "quick": _LAPTOP,
+    "quick": _LAPTOP | {"steps": 2000},
     "laptop": _LAPTOP,
     "paper": {
         "n_layers": 4,

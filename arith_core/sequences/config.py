@@ -20,16 +20,46 @@ _LAPTOP: dict[str, Any] = {
     "lr": 3e-3,
 }
 _SCALES = {
-    "smoke": _LAPTOP,
-    "quick": _LAPTOP,
+    "smoke": _LAPTOP
+    | {
+        "n_layers": 1,
+        "d_model": 32,
+        "d_mlp": 64,
+        "steps": 200,
+        "batch_size": 8,
+        "micro_batches": 1,
+        "lr": 1e-2,
+        "n_checks": 4,
+        "test_size": 60,
+    },
+    "quick": _LAPTOP
+    | {"n_layers": 2, "d_model": 96, "d_mlp": 192, "steps": 700, "batch_size": 32, "n_checks": 10, "test_size": 3000},
     "laptop": _LAPTOP,
-    "paper": {},
+    # The paper's Large model. The steps are 200 epochs of 175,404 sequences.
+    "paper": {
+        "n_layers": 12,
+        "n_heads": 12,
+        "d_model": 768,
+        "d_mlp": 3072,
+        "dropout": 0.2,
+        "steps": 548_000,
+        "batch_size": 64,
+        "optimizer": "adamw",
+        "lr": 5e-5,
+        "beta2": 0.999,
+        "weight_decay": 0.01,
+        "schedule": "one_cycle",
+        "warmup": 0.1,
+        "n_checks": 200,
+    },
 }
 
 
 class SequencesConfig(Config):
     study: ClassVar = "sequences"
     scales: ClassVar = _SCALES
+    # The copy of the OEIS behind the recorded runs: with these settings they load without any data.
+    RECORDED_CORPUS: ClassVar[dict[str, str]] = {"corpus": "oeis", "fingerprint": "51ff5afb368b"}
 
     corpus: Literal["oeis", "synthetic"]
     fingerprint: str = Field(pattern="^[0-9a-f]{12}$")

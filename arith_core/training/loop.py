@@ -19,6 +19,8 @@ from arith_core.training.store import Run
 from arith_core.training.task import Task, to_device
 
 CHECKPOINT_SECONDS = 30.0
+# A large model is saved less often, so that saving stays a small share of the time.
+WORK_PER_SAVE = 50
 # Reading the loss waits for the device, so it is not done at every step.
 _STEPS_BETWEEN_NAN_CHECKS = 50
 
@@ -70,8 +72,7 @@ def _take_steps(config: Config, task: Task[Any, Any], state: TrainingState, chec
             # The last step is saved too: the final evaluation can be long.
             if now >= next_save or state.step == config.steps:
                 state.save(checkpoint, config.key)
-                # A large model is saved less often, so that saving stays a small share of the time.
-                next_save = now + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - now))
+                next_save = now + max(CHECKPOINT_SECONDS, WORK_PER_SAVE * (time.monotonic() - now))
             report(state.step, point)
 
 

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+NOTEBOOKS := $(wildcard notebooks/*.ipynb)
+
+.PHONY: run lab test lint install figures
+
+# Train the three headline experiments afresh at quick scale.
+run: $(READY)
+	$(BIN)/arith sweep papermill_runs/quick.yaml --restart
+
+lab: $(READY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks $(LAB_OPTIONS)
+
+test: lint
+	$(BIN)/pytest tests $(NOTEBOOKS) --nbval-lax --nbval-current-env
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Re-execute the notebooks in place on the recorded runs, and rewrite figures/.
+figures: $(READY)
+	$(BIN)/python -m arith_core.batch.publish $(NOTEBOOKS)
+
+install: $(READY)
+
+$(READY): pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: name one, as in make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@

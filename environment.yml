@@ -1,0 +1,33 @@
+# conda env create --file environment.yml && conda activate arith-core
+name: arith-core
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - click>=8.2,<9
+  - filelock>=3.13
+  - ipykernel>=6.29
+  - ipywidgets>=8.1,<9
+  - jupyter_client>=8
+  - jupyterlab>=4.2,<5
+  - matplotlib-base>=3.9,<4
+  - nbclient>=0.10
+  - nbformat>=5.10,<6
+  - numpy>=2,<3
+  - pandas>=2.2,<4
+  - papermill>=2.6,<3
+  - platformdirs>=4
+  - pydantic>=2.8,<3
+  - pytorch>=2.9,<3
+  - requests>=2.32,<3
+  - ruamel.yaml>=0.18
+  - safetensors>=0.4.5
+  - scipy>=1.13,<2
+  - seaborn-base>=0.13,<1
+  - sympy>=1.13,<2
+  - tqdm>=4.66,<5
+  - urllib3>=2,<3
+  - pip
+  - pip:
+      - --editable .

@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from arith_core.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(autouse=True)
+def store_dir(tmp_path, monkeypatch):
+    """Every test has an empty store and an empty data folder."""
+    monkeypatch.setenv("ARITH_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    return tmp_path / "store"
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def real_oeis(monkeypatch):
+    folder = ROOT.parent / "shared" / "oeis"
+    if not (folder / "stripped.gz").exists():
+        pytest.skip("needs the reference copy of the OEIS in ../shared/oeis, which is not distributed")
+    monkeypatch.setenv("ARITH_OEIS", str(folder))
+    return folder
+
+
+@pytest.fixture
+def arith(capsys):
+    """Run the command in this process; return its status, standard output and standard error."""
+
+    def call(*arguments):
+        try:
+            main([str(argument) for argument in arguments])
+            status = 0
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,53 @@
+"""The project's notebooks with changed parameters, and as they are committed. nbval runs them unchanged."""
+
+import json
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from arith_core import _ledger
+from arith_core.batch.sweep_file import read_sweep
+
+ROOT = Path(__file__).resolve().parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_papermill_trains_with_changed_parameters(path, arith, tmp_path):
+    changes = ("-p", "scale", "smoke", "-p", "seeds", "[5]", "-p", "overrides", "{steps: 12, lr: 1e-3}")
+    status, out, err = arith("run", path.stem, *changes, "--out", tmp_path)
+    assert status == 0, err
+    runs = _ledger.read(tmp_path, "run")
+    assert {(run["source"], run["config"]["seed"], run["config"]["steps"]) for run in runs} == {("trained", 5, 12)}
+    committed = {png.name for png in (ROOT / "figures" / path.stem).iterdir()}
+    assert {png.name for png in tmp_path.glob("*.png")} == committed - {"accuracy_maps_small_box.png"}
+    assert "%" in out
+    if path.stem.startswith("31"):
+        assert "SYNTHETIC corpus" in out
+        assert "real OEIS" in out
+
+
+def test_an_impossible_setting_stops_a_notebook_before_training(arith, tmp_path, store_dir):
+    status, _, err = arith("run", "10", "-p", "overrides", "{n_heads: 7}", "--out", tmp_path / "out")
+    assert (status, err.count("\n")) == (2, 1)
+    assert "n_heads=7" in err
+    assert not store_dir.exists()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_committed_executed_and_clean(path):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert "widgets" not in notebook.metadata
+    outputs = json.dumps([cell.outputs for cell in code])
+    assert "image/png" in outputs
+    assert "loaded from the records" in outputs
+    for unwanted in ('"error"', '"stderr"', "widget-view", "trained just now", "your store"):
+        assert unwanted not in outputs
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "papermill_runs").glob("*.yaml")), ids=lambda path: path.stem)
+def test_sweep_files_fit_their_notebooks(path):
+    assert {point.notebook for point in read_sweep(path, {})} <= set(NOTEBOOKS)

@@ -1,0 +1,273 @@
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from filelock import FileLock
+
+from arith_core.coupling import CouplingConfig
+from arith_core.errors import DivergedError, UserError
+from arith_core.modular import ModularConfig
+from arith_core.sequences import SequencesConfig
+from arith_core.training import Store, get_run, get_runs, loop
+from arith_core.training.checkpoint import TrainingState
+from arith_core.training.device import choose_device
+from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
+from arith_core.training.task import to_device
+
+STUDIES = [ModularConfig, CouplingConfig, SequencesConfig]
+TINY = ModularConfig.at("smoke", steps=6)
+
+
+def interrupt_at(monkeypatch, step):
+    """Save after every step, and press Ctrl-C before `step`."""
+    take_step = loop.take_step
+
+    def interrupted(config, task, state):
+        if state.step == step:
+            raise KeyboardInterrupt
+        take_step(config, task, state)
+
+    monkeypatch.setattr(loop, "take_step", interrupted)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "WORK_PER_SAVE", 0)
+
+
+def same_weights(first, second, config):
+    one, other = first.load_model(config).state_dict(), second.load_model(config).state_dict()
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+@pytest.mark.parametrize("optimizer", ["adamw", "muon"])
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_resumed_run_ends_like_an_unbroken_one(study, optimizer, tmp_path, monkeypatch, capsys):
+    config = study.at("smoke", steps=8, n_checks=2, dropout=0.1, optimizer=optimizer)
+    unbroken, broken = Store(tmp_path / "unbroken"), Store(tmp_path / "broken")
+    expected = get_run(config, store=unbroken, device="cpu")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 5)
+        with pytest.raises(KeyboardInterrupt):
+            get_run(config, store=broken, device="cpu")
+    assert broken.find(config) is None
+    resumed = get_run(config, store=broken, device="cpu")
+    assert "from step 5" in capsys.readouterr().err
+    assert (resumed.history, resumed.metrics) == (expected.history, expected.metrics)
+    assert same_weights(broken, unbroken, config)
+    assert not list(broken.folder.glob("*checkpoint*"))
+
+
+def test_a_killed_process_resumes(tmp_path, capsys):
+    config, store = ModularConfig.at("smoke", steps=500), Store()
+    script = "from arith_core.training import loop; loop.CHECKPOINT_SECONDS = 0.1; import arith_core.__main__"
+    arguments = ["train", "modular", "scale=smoke", "steps=500", "--device", "cpu"]
+    with subprocess.Popen([sys.executable, "-c", script, *arguments]) as process:
+        while process.poll() is None and not store.path(config, ".checkpoint.safetensors").exists():
+            time.sleep(0.01)
+        process.kill()
+    get_run(config, device="cpu")
+    assert "Resuming" in capsys.readouterr().err
+    get_run(config, store=Store(tmp_path / "unbroken"), device="cpu")
+    assert same_weights(store, Store(tmp_path / "unbroken"), config)
+
+
+def test_own_store_then_records_then_training(tmp_path):
+    recorded = get_run(TINY, store=Store(tmp_path / "records"))
+    store = Store(recorded=tmp_path / "records")
+    found, other = get_runs([TINY, TINY.replace(seed=1)], store=store)
+    assert (found.source, other.source) == ("recorded", "trained")
+    assert found.model_copy(update={"source": "trained"}) == recorded
+    assert other.history != found.history
+    with pytest.raises(UserError, match="no weights"):
+        store.load_model(TINY)
+    assert get_run(TINY, store=store, fresh=True).source == "trained"
+    assert get_run(TINY, store=store).source == "stored"
+
+
+def test_stored_weights_give_the_stored_metrics():
+    run = get_run(TINY, device="cpu")
+    with torch.no_grad():
+        assert TINY.task().evaluate(Store().load_model(TINY)).metrics == run.metrics
+
+
+def test_waits_for_another_process_and_takes_its_result(tmp_path):
+    elsewhere, store = Store(tmp_path / "elsewhere"), Store()
+    run = get_run(TINY, store=elsewhere)
+    with ThreadPoolExecutor(1) as pool, FileLock(store.path(TINY, ".lock")):
+        waiting = pool.submit(get_run, TINY)
+        with pytest.raises(TimeoutError):
+            waiting.result(timeout=1)
+        store.save(run, elsewhere.load_model(TINY))
+    assert waiting.result().source == "stored"
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_a_diverged_run_is_reported_and_not_stored(study, store_dir):
+    with pytest.raises(DivergedError, match="diverged"):
+        get_run(study.at("smoke", lr=1e30, optimizer="adamw", clip=None))
+    assert {path.suffix for path in store_dir.iterdir()} <= {".lock"}
+
+
+def test_a_failed_write_keeps_the_older_result(monkeypatch):
+    before = get_run(TINY)
+
+    def full_disk(_descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        get_run(TINY, fresh=True)
+    assert Store().find(TINY).metrics == before.metrics
+    assert not list(Store().folder.glob("*.part"))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:200], "is damaged"),
+        (lambda text: "[]", "no format version"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2.*upgrade"),
+        (lambda text: text.replace('"steps": 6', '"steps": 7'), "its config"),
+        (lambda text: text.replace('"metrics"', '"other"'), "metrics"),
+    ],
+)
+def test_a_damaged_record_is_named_and_left_alone(damage, cause):
+    get_run(TINY)
+    path = Store().path(TINY)
+    path.write_text(damaged := damage(path.read_text()))
+    with pytest.raises(UserError, match=f"{path.name}.*{cause}"):
+        get_run(TINY)
+    assert path.read_text() == damaged
+
+
+def test_a_truncated_checkpoint_is_named(monkeypatch):
+    interrupt_at(monkeypatch, 3)
+    with pytest.raises(KeyboardInterrupt):
+        get_run(TINY)
+    path = Store().path(TINY, ".checkpoint.safetensors")
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(UserError, match=f"{path.name} is damaged"):
+        get_run(TINY)
+
+
+def test_a_record_says_how_it_was_made():
+    get_run(TINY, device="cpu")
+    record = json.loads(Store().path(TINY).read_text())
+    assert ModularConfig(**record["config"]) == TINY
+    assert record["environment"]["torch"] == torch.__version__
+    assert record["environment"]["hardware"]
+    assert [point["step"] for point in record["history"]] == [1, 2, 3, 4, 5, 6]
+
+
+def test_training_leaves_the_callers_random_state():
+    torch.manual_seed(7)
+    before = torch.get_rng_state()
+    get_run(TINY.replace(dropout=0.1))
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+@pytest.mark.parametrize("shape", [(16, 16), (8, 24), (24, 8)])
+def test_muon_agrees_with_torchs(shape):
+    generator = torch.Generator().manual_seed(0)
+    start = torch.randn(shape, generator=generator)
+    ours, theirs = start.clone().requires_grad_(), start.clone().requires_grad_()
+    optimizers = Muon([ours], 0.01, 0.1), torch.optim.Muon([theirs], 0.01, 0.1, adjust_lr_fn="match_rms_adamw")
+    for _ in range(4):
+        ours.grad = torch.randn(shape, generator=generator)
+        theirs.grad = ours.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    # torch's works in bfloat16.
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
+
+
+def test_every_weight_has_one_optimizer_and_muon_only_the_blocks():
+    model = TINY.task().build_model()
+    names = {id(weight): name for name, weight in model.named_parameters()}
+    adamw, muon = (
+        [names[id(weight)] for group in optimizer.param_groups for weight in group["params"]]
+        for optimizer in build_optimizers(model, TINY)
+    )
+    assert sorted(adamw + muon) == sorted(names.values())
+    assert len(muon) == 6 * TINY.n_layers
+    assert all(name.startswith("body.blocks") for name in muon)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        ("trapezoid", [0.01, 1, 1, 1, 0.5, 0]),
+        ("cosine", [0.01, 1, 1, 0.55, 0.205, 0.1]),
+        ("one_cycle", [0.01, 1, 1, 0.5, 0.117, 0]),
+    ],
+)
+def test_schedules(schedule, expected):
+    config = TINY.replace(steps=1000, lr=1.0, warmup=0.1, cooldown=0.4, schedule=schedule)
+    assert [learning_rate(config, step) for step in (0, 99, 100, 550, 800, 999)] == pytest.approx(expected, abs=0.003)
+
+
+def test_gradients_are_clipped():
+    config, norms = TINY.replace(clip=1e-3), []
+    model = config.task().build_model()
+    optimizer = torch.optim.SGD(model.parameters())
+    optimizer.register_step_pre_hook(
+        lambda *_: norms.append(torch.nn.utils.get_total_norm([w.grad for w in model.parameters()]))
+    )
+    loop.take_step(config, config.task(), TrainingState(model, [optimizer], torch.zeros(())))
+    assert norms[0] == pytest.approx(1e-3, rel=1e-3)
+
+
+@pytest.mark.parametrize("study", [CouplingConfig, SequencesConfig])
+def test_micro_batches_do_not_change_the_loss(study):
+    tasks = [study.at("smoke", micro_batches=count).task() for count in (1, 3)]
+    model = tasks[0].build_model()
+    whole, split = (sum(task.loss(model, batch) for batch in task.batches(0)) for task in tasks)
+    torch.testing.assert_close(split, whole)
+
+
+@pytest.mark.parametrize("study", [ModularConfig, CouplingConfig])
+def test_a_fixed_training_set_repeats_and_a_fresh_one_does_not(study):
+    def first_inputs(**settings):
+        task = study.at("smoke", batch_size=8, **settings).task()
+        return [task.batches(step)[0][0].tolist() for step in range(3)]
+
+    fixed, fresh = first_inputs(train_size=16), first_inputs()
+    assert fixed[0] == fixed[2] != fixed[1]
+    assert fresh[0] != fresh[2]
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_no_tensor_is_left_on_the_cpu(study):
+    task = study.at("smoke").task()
+    model = task.build_model().to("meta")
+    loss = task.loss(model, to_device(task.batches(0)[0], model))
+    loss.backward()
+    assert {weight.grad.device.type for weight in model.parameters()} == {"meta"}
+
+
+@pytest.mark.parametrize(("study", "millions"), [(ModularConfig, 3.2), (CouplingConfig, 63), (SequencesConfig, 91.5)])
+def test_paper_scale_has_the_papers_size(study, millions):
+    task = study.at("paper").task()
+    with torch.device("meta"):
+        model = task.build_model()
+    assert sum(weight.numel() for weight in model.parameters()) == pytest.approx(millions * 1e6, rel=0.015)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_default_device(cuda, mps, expected, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device().type == expected
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("study", STUDIES)
+def test_cuda_agrees_with_the_cpu(study):
+    cpu, cuda = (get_run(study.at("smoke", steps=5), device=device, fresh=True) for device in ("cpu", "cuda"))
+    assert cuda.history[-1]["loss"] == pytest.approx(cpu.history[-1]["loss"], rel=0.02)

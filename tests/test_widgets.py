@@ -1,0 +1,103 @@
+"""Neither nbval nor papermill fires a callback, so these tests set the values."""
+
+import re
+
+import pytest
+
+from arith_core.errors import UserError
+from arith_core.modular import ModularConfig
+from arith_core.sequences import SequencesConfig
+from arith_core.training import Store, get_run
+from arith_core.viz import coupling, modular, run_table, sequences, spread
+
+
+def parts(widget):
+    controls, text, image = widget.children
+    return *controls.children, text, image
+
+
+def test_sampler_widget_follows_each_control():
+    n_terms, q, sampler, _, image = parts(modular.sampler_widget())
+    pictures = {bytes(image.value)}
+    for control, value in ((n_terms, 128), (q, str(2**61 - 1)), (sampler, "default")):
+        control.value = value
+        pictures.add(bytes(image.value))
+    assert len(pictures) == 4
+    assert all(picture.startswith(b"\x89PNG") for picture in pictures)
+
+
+def test_sampler_figure_shows_the_kl():
+    assert modular.sampler_distributions(["uni"], 16, 257).axes[0].get_title() == "uni: KL = 32.27 nats"
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [("<b>x", "&lt;b&gt;x"), ("1", "between 2"), ("9" * 5000, "between 2")],
+    ids=["html", "small", "huge"],
+)
+def test_sampler_widget_shows_a_mistake_and_recovers(typed, cause):
+    _, q, _, text, image = parts(modular.sampler_widget())
+    q.value = typed
+    assert cause in text.value
+    assert not image.value
+    q.value = "7"
+    assert image.value
+    assert not text.value
+
+
+def test_position_widget_shows_tokens_and_ids():
+    problem, first_significance, _, text, _ = parts(coupling.position_widget())
+    problem.value, first_significance.value = "9 + 8", 5
+    assert "".join(re.findall("<b>(.*?)</b>", text.value)) == "09+08=00&gt;90&gt;71"
+    ids = re.findall(r">(\d+)</div>", text.value)
+    assert ("".join(ids[::2]), "".join(ids[1::2])) == ("76576567567567", "11122111222333")
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [("<img>+1", "&lt;img&gt;"), ("7", "two operands"), ("1+" * 9000 + "1", "5,000 tokens")],
+    ids=["html", "one", "long"],
+)
+def test_position_widget_shows_a_mistake(typed, cause):
+    problem, _, _, text, _ = parts(coupling.position_widget())
+    problem.value = typed
+    assert cause in text.value
+
+
+@pytest.fixture
+def both_corpora():
+    return [
+        Store().find(SequencesConfig.at(**SequencesConfig.RECORDED_CORPUS)),
+        get_run(SequencesConfig.at("smoke", steps=2, max_modulus=20)),
+    ]
+
+
+def test_modulus_widget(both_corpora):
+    run, modulus, text, image = parts(sequences.modulus_widget(both_corpora))
+    first = bytes(image.value)
+    modulus.value = 101
+    assert bytes(image.value) not in (first, b"")
+    run.value = 1
+    assert "2 to 20, not 101" in text.value
+    with pytest.raises(UserError, match="not 1"):
+        sequences.modulus_detail(both_corpora[0], 1)
+
+
+def test_every_panel_names_its_corpus(both_corpora):
+    real, synthetic = both_corpora
+    for draw in (sequences.nig_spectrum, sequences.nig_against_totient):
+        titles = [axes.get_title() for axes in draw(both_corpora).axes]
+        assert "real OEIS" in titles[0]
+        assert "SYNTHETIC" in titles[1]
+    assert "SYNTHETIC" in sequences.modulus_detail(synthetic, 5).axes[0].get_title()
+    assert "SYNTHETIC" in sequences.learning_curves([[real], [synthetic]]).legends[0].texts[1].get_text()
+    assert run_table(both_corpora)[["corpus", "source"]].to_numpy().tolist() == [
+        ["oeis", "loaded from the records"],
+        ["synthetic", "trained just now"],
+    ]
+
+
+def test_spread_is_the_median_and_the_range():
+    run = Store().find(ModularConfig.at())
+    runs = [run.model_copy(update={"metrics": {"exact": value}}) for value in (0.9, 0.1, 0.2)]
+    assert (spread(runs, "exact"), spread(runs[:1], "exact")) == ("20.0% [10.0%, 90.0%]", "90.0%")
