@@ -73,6 +73,9 @@ def test_names_and_keywords(tmp_path):
     assert read_names(tmp_path / "names") == {"A900001": "Erdős numbers, #1.", "A900002": ""}
     (tmp_path / "keywords.tsv").write_text("A900001\tnonn,core\nA900002\t\n")
     assert read_keywords(tmp_path / "keywords.tsv") == {"A900001": {"nonn", "core"}}
+    (tmp_path / "keywords.tsv").write_text("A900001\nA900002\n")
+    with pytest.raises(UserError, match="no keywords"):
+        read_keywords(tmp_path / "keywords.tsv")
     with pytest.raises(UserError, match=r"cannot read .*absent"):
         read_names(tmp_path / "absent")
 

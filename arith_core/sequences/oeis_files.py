@@ -84,6 +84,8 @@ def read_keywords(path: str | Path) -> dict[str, frozenset[str]]:
     """From a table of A-numbers and keywords, or from the `%K` lines in a clone of oeisdata."""
     path = Path(path)
     table = _read_clone(path) if path.is_dir() else _read_table(path, _KEYWORDS_LINE, "A000045\tnonn,core")
+    if not any(table.values()):
+        raise UserError(f"{path} holds A-numbers but no keywords; is its second column missing?")
     sets = {words: frozenset(re.findall("[a-z]+", words)) for words in set(table.values())}
     return {name: sets[words] for name, words in table.items() if words}
 

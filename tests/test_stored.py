@@ -1,0 +1,58 @@
+"""Files that earlier code wrote must keep opening. Add a folder for each new format, and never rewrite an old one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+
+from arith_core.coupling import CouplingConfig
+from arith_core.modular import ModularConfig
+from arith_core.sequences import SequencesConfig
+from arith_core.training import Store, get_run
+from arith_core.training.formats import FORMAT_VERSION
+
+ROOT = Path(__file__).resolve().parents[1]
+STUDIES = {study.study: study for study in (ModularConfig, CouplingConfig, SequencesConfig)}
+FIXTURES = sorted(ROOT.glob("tests/stored/format*/finished/*.json"))
+RECORDS = sorted(ROOT.glob("papermill_runs/recorded/*.json"))
+
+
+def config_of(path):
+    record = json.loads(path.read_text())
+    return STUDIES[record["study"]](**record["config"])
+
+
+def test_every_format_has_a_fixture_of_every_study():
+    kept = {(record["format"], record["study"]) for record in (json.loads(path.read_text()) for path in FIXTURES)}
+    assert kept == {(version, study) for version in range(1, FORMAT_VERSION + 1) for study in STUDIES}
+
+
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+def test_old_weights_give_their_stored_metrics(path):
+    config, store = config_of(path), Store(path.parent)
+    with torch.no_grad():
+        task, model = config.task(), store.load_model(config)
+        assert task.evaluate(model).metrics == pytest.approx(store.find(config).metrics, abs=1e-3)
+
+
+@pytest.mark.parametrize("path", FIXTURES, ids=lambda path: path.stem)
+def test_an_old_checkpoint_resumes_to_the_old_result(path, store_dir, capsys):
+    config = config_of(path)
+    shutil.copytree(path.parents[1] / "unfinished", store_dir)
+    resumed = get_run(config, device="cpu")
+    assert "from step 25" in capsys.readouterr().err
+    expected = Store(path.parent).find(config)
+    assert [point["loss"] for point in resumed.history] == pytest.approx(
+        [point["loss"] for point in expected.history], rel=1e-3
+    )
+
+
+def test_every_record_opens_under_its_own_key():
+    """A changed default would change the keys, and so lose every stored run."""
+    assert len(RECORDS) > 20
+    for path in RECORDS:
+        config = config_of(path)
+        assert config.key == path.stem
+        assert Store().find(config).history[-1]["step"] == config.steps
