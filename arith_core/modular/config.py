@@ -8,19 +8,24 @@ from arith_core.modular.samplers import LARGEST_Q, Sampler
 from arith_core.modular.task import ModularTask
 from arith_core.training import Config
 
+# Narrow and deep, with a long cooldown: at equal cost that gave the most precise angles.
 _LAPTOP: dict[str, Any] = {
-    "n_layers": 2,
+    "n_layers": 5,
     "n_heads": 4,
-    "d_model": 64,
-    "d_mlp": 128,
+    "d_model": 48,
+    "d_mlp": 96,
     "steps": 4000,
     "batch_size": 128,
     "optimizer": "muon",
     "lr": 3e-3,
+    "weight_decay": 0.05,
+    "cooldown": 0.9,
 }
 _SCALES = {
-    "smoke": _LAPTOP | {"n_terms": 3, "d_model": 32, "d_mlp": 64, "steps": 150, "batch_size": 64, "test_size": 500},
-    "quick": _LAPTOP | {"steps": 2000},
+    "smoke": _LAPTOP
+    | {"n_layers": 2, "d_model": 32, "d_mlp": 64, "steps": 150, "batch_size": 64, "cooldown": 0.4}
+    | {"n_terms": 3, "test_size": 500},
+    "quick": _LAPTOP | {"n_layers": 3, "steps": 2000},
     "laptop": _LAPTOP,
     "paper": {
         "n_layers": 4,
