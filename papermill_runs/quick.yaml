@@ -1,0 +1,7 @@
+# `make run`: the three headline notebooks, trained afresh with one seed. The longest goes first.
+- notebook: 21_position_coupling_ablations
+  parameters: {scale: quick, fresh: true}
+- notebook: 10_sparsity_shift
+  parameters: {scale: quick, fresh: true, samplers: [default, inv_sqrt]}
+- notebook: 31_nig_vs_totient
+  parameters: {scale: quick, fresh: true}
