@@ -2,6 +2,7 @@
 
 import logging
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TextIO
@@ -29,13 +30,14 @@ def run_notebook(
     out.mkdir(parents=True, exist_ok=True)
     (out / _ledger.FILE_NAME).unlink(missing_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    sockets = tempfile.TemporaryDirectory(prefix="arith-")
     try:
         notebook = papermill.execute_notebook(
             path,
             executed,
             parameters=checked,
             kernel_name="python3",
-            kernel_manager_class=_kernel_manager(out),
+            kernel_manager_class=_kernel_manager(out, Path(sockets.name)),
             progress_bar=False,
             execution_timeout=timeout,
             stdout_file=log,
@@ -50,15 +52,20 @@ def run_notebook(
         raise RunError(f"a cell of {path.stem} ran past the time-out of {timeout} s; see {executed}") from None
     except DeadKernelError:
         raise RunError(f"the kernel of {path.stem} died, perhaps for lack of memory; see {executed}") from None
+    finally:
+        sockets.cleanup()
     _check_finished(notebook, executed)
     return executed
 
 
-def _kernel_manager(out: Path) -> type[AsyncKernelManager]:
+def _kernel_manager(out: Path, sockets: Path) -> type[AsyncKernelManager]:
     class ThisEnvironment(AsyncKernelManager):
         """Starts this very Python, whatever kernel the user has registered as `python3`."""
 
         def __init__(self, **options: Any) -> None:
+            # Sockets in a private folder: a sweep's kernels cannot race for TCP ports, nor be overheard on them.
+            if os.name == "posix":
+                options |= {"transport": "ipc", "ip": str(sockets / "kernel")}
             super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
