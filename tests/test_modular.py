@@ -27,9 +27,10 @@ from arith_core.training import get_run
     ("n_terms", "inv_sqrt", "uni"), [(16, 25.2, 35.4), (32, 49.8, 71.5), (64, 98.1, 144.0), (128, 193.7, 289.5)]
 )
 def test_the_papers_kl_table(n_terms, inv_sqrt, uni):
-    # To one unit of the last printed digit: for 193.7 the formula gives 193.62.
-    assert kl_from_uniform("inv_sqrt", n_terms, 257, allow_empty=True) == pytest.approx(inv_sqrt, abs=0.1)
-    assert kl_from_uniform("uni", n_terms, 257, allow_empty=True) == pytest.approx(uni, abs=0.1)
+    # To the printed digit, except at N=128, where the paper's own formula gives 193.62 and 289.37.
+    tolerance = 0.05 if n_terms < 128 else 0.15
+    assert kl_from_uniform("inv_sqrt", n_terms, 257, allow_empty=True) == pytest.approx(inv_sqrt, abs=tolerance)
+    assert kl_from_uniform("uni", n_terms, 257, allow_empty=True) == pytest.approx(uni, abs=tolerance)
 
 
 def test_kl_of_the_samplers_as_they_draw():

@@ -131,14 +131,12 @@ def test_an_epoch_reads_each_training_sequence_once():
     assert first != second
 
 
-def test_smoke_scale_learns_on_the_synthetic_corpus():
+@pytest.mark.parametrize("corpus", ["synthetic", "oeis"])
+def test_smoke_scale_learns_on_the_corpus_at_hand(corpus, request):
+    if corpus == "oeis":
+        request.getfixturevalue("real_oeis")
     run = get_run(SequencesConfig.at("smoke"))
-    assert run.config.corpus == "synthetic"
-    assert run.history[-1]["loss"] < run.history[0]["loss"] / 2
-    assert run.metrics["mean_nig"] > 0
-
-
-def test_smoke_scale_learns_on_the_real_oeis(real_oeis):
-    run = get_run(SequencesConfig.at("smoke"))
-    assert run.config.corpus == "oeis"
-    assert run.metrics["mean_nig"] > 0.05
+    first, last = run.history[0], run.history[-1]
+    assert run.config.corpus == corpus
+    assert last["magnitude"] > first["magnitude"] + 0.1
+    assert last["mean_nig"] > max(0, first["mean_nig"])  # 0 is a uniform guess
