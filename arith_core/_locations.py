@@ -24,6 +24,10 @@ def fetched_oeis_dir() -> Path:
     return user_data_path("arith-core") / "oeis"
 
 
+def pretrained_dir() -> Path:
+    return Path(__file__).parent / "pretrained"
+
+
 def project_root() -> Path:
     """The nearest folder with a `papermill_runs`: above the caller, else beside the package."""
     here = Path.cwd()

@@ -141,6 +141,28 @@ def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool,
             click.echo(f"{name:12}{value}")
 
 
+@arith.command(context_settings={"ignore_unknown_options": True})  # an expression may start with a minus
+@click.argument("words", nargs=-1, required=True, metavar="EXPRESSION")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+def calc(words: tuple[str, ...], as_json: bool) -> None:
+    """Have a shipped transformer work out an expression.
+
+    \b
+    Examples: arith calc "5+9+200 mod 257"
+              arith calc "5*9*200 mod 257"
+    """
+    if options := [word for word in words if word.startswith("--")]:
+        raise unknown_name("option", options[0], ["--json"])
+
+    from arith_core.modular import calculate
+
+    result = calculate(" ".join(words))
+    if as_json:
+        click.echo(json.dumps({"answer": str(result.answer), "method": result.method, "correct": result.correct}))
+    else:
+        click.echo(f"{result.answer}\n{'Right' if result.correct else 'WRONG'}. Method: {result.method}.")
+
+
 @arith.group()
 def oeis() -> None:
     """The OEIS corpus."""

@@ -8,7 +8,7 @@ from arith_core.errors import UserError
 from arith_core.modular import ModularConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
-from arith_core.viz import coupling, modular, run_table, sequences, spread
+from arith_core.viz import coupling, exact, modular, run_table, sequences, spread
 
 
 def parts(widget):
@@ -43,6 +43,14 @@ def test_sampler_widget_shows_a_mistake_and_recovers(typed, cause):
     q.value = "7"
     assert image.value
     assert not text.value
+
+
+def test_calculator_widget_answers_and_shows_mistakes_as_text():
+    expression, text, _ = parts(exact.calculator_widget())
+    expression.value = f"{10**39}+1 mod {10**40}"
+    assert f"<b>{10**39 + 1}</b> (right)" in text.value
+    expression.value = "<img>+1 mod 7"
+    assert "&lt;img&gt;" in text.value
 
 
 def test_position_widget_shows_tokens_and_ids():

@@ -1,13 +1,17 @@
 """Modular addition, learned from sparse training data (Saxena et al., 2025)."""
 
 from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
+from arith_core.modular.calculator import calculate, shipped_vernier
 from arith_core.modular.config import ModularConfig
 from arith_core.modular.samplers import SAMPLERS, count_distribution, kl_from_uniform, sample_terms
 from arith_core.modular.scoring import chance, tau_accuracy
+from arith_core.modular.vernier import Vernier
 
 __all__ = [
     "SAMPLERS",
     "ModularConfig",
+    "Vernier",
+    "calculate",
     "chance",
     "count_distribution",
     "decode_angle",
@@ -15,5 +19,6 @@ __all__ = [
     "kl_from_uniform",
     "regularised_loss",
     "sample_terms",
+    "shipped_vernier",
     "tau_accuracy",
 ]

@@ -11,12 +11,16 @@ def encode_angle(values: ArrayLike, q: int) -> NDArray[np.float32]:
     return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype(np.float32)
 
 
-def decode_angle(points: ArrayLike, q: int) -> NDArray[np.int64]:
-    """The residue whose angle is nearest to each point's. The radius is ignored."""
+def turns_of(points: ArrayLike) -> NDArray[np.float64]:
+    """Each point's angle, in turns from −1/2 to 1/2."""
     x, y = np.moveaxis(np.asarray(points, dtype=np.float64), -1, 0)
     # A diverged network gives NaN. It decodes as 0 here, and the training loop reports it.
-    turns = np.nan_to_num(np.arctan2(y, x) / (2 * np.pi))
-    residues: NDArray[np.int64] = np.rint(turns * q).astype(np.int64) % q
+    return np.asarray(np.nan_to_num(np.arctan2(y, x) / (2 * np.pi)))
+
+
+def decode_angle(points: ArrayLike, q: int) -> NDArray[np.int64]:
+    """The residue whose angle is nearest to each point's. The radius is ignored."""
+    residues: NDArray[np.int64] = np.rint(turns_of(points) * q).astype(np.int64) % q
     return residues
 
 

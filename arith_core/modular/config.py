@@ -56,6 +56,7 @@ class ModularConfig(Config):
     alpha: float = Field(default=1e-4, ge=0)  # weight of the loss's regulariser
     train_size: PositiveInt | None = None  # None: every example is fresh
     test_size: PositiveInt = 10_000
+    vernier: bool = False  # the final evaluation also decodes exact sums and, where q allows, products
 
     @model_validator(mode="after")
     def _filler_is_a_residue(self) -> Self:

@@ -1,5 +1,7 @@
 """Training on any sampler, and testing on uniform problems."""
 
+import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
@@ -8,9 +10,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
+from arith_core.modular.logarithms import has_logarithms
 from arith_core.modular.model import AngularModel
 from arith_core.modular.samplers import sample_terms
 from arith_core.modular.scoring import sum_mod, tau_accuracy
+from arith_core.modular.vernier import VOTES, Vernier
 from arith_core.training.task import Evaluation, Task, device_of, random_stream, training_stream
 
 if TYPE_CHECKING:
@@ -45,7 +49,21 @@ class ModularTask(Task[AngularModel, AngleBatch]):
         return self._score(model, "validation", min(_VALIDATION_SIZE, self.config.test_size)).metrics
 
     def evaluate(self, model: AngularModel) -> Evaluation:
-        return self._score(model, "test", self.config.test_size)
+        metrics, details = self._score(model, "test", self.config.test_size)
+        return Evaluation(metrics | (self._exact_answers(model) if self.config.vernier else {}), details)
+
+    def _exact_answers(self, model: AngularModel) -> dict[str, float]:
+        config, vernier = self.config, Vernier(model, self.config.n_terms)
+        q, shape = config.q, (config.test_size, config.n_terms)
+        terms = sample_terms(random_stream("test"), "default", *shape, q)
+        decoders = {"vernier_sum": vernier, "voted_sum": replace(vernier, votes=VOTES)}
+        metrics = {name: tau_accuracy(one.sums(terms, q), sum_mod(terms, q), q, 0) for name, one in decoders.items()}
+        if has_logarithms(q):
+            # No zero factors, which would be answered without the network.
+            factors = random_stream("test").integers(1, q, size=shape).tolist()
+            truth = [math.prod(row) % q for row in factors]
+            metrics["vernier_product"] = tau_accuracy(vernier.products(factors, q), truth, q, 0)
+        return metrics
 
     def _points(self, values: NDArray[np.int64]) -> Tensor:
         return torch.from_numpy(encode_angle(values, self.config.q))

@@ -37,13 +37,13 @@ def conclude(finding: str) -> None:
     _ledger.note("finding", finding)
 
 
-def run_table(runs: Sequence[Run], columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+def run_table(runs: Sequence[Run], columns: Mapping[str, str] | None = None, style: str = ".1%") -> pd.DataFrame:
     """Where each run came from, what sets it apart, and what it cost. `columns` is as in `spread_table`."""
     settings = [run.config.model_dump() for run in runs]
     shown = dict.fromkeys(["corpus", *varying_settings(settings), "seed", "steps"])
     rows = [
         {name: values[name] for name in shown if name in values}
-        | {heading: spread([run], metric) for metric, heading in (columns or {}).items()}
+        | {heading: spread([run], metric, style) for metric, heading in (columns or {}).items()}
         | {
             "parameters": run.n_parameters,
             "CPU minutes": round(run.cpu_seconds / 60, 1),
