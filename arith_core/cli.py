@@ -13,7 +13,13 @@ from arith_core import __version__, _ledger, _locations
 from arith_core._files import write_text
 from arith_core.errors import RunError, UserError, unknown_name
 
-_PRESETS = {"modular": "ModularConfig", "coupling": "CouplingConfig", "sequences": "SequencesConfig"}
+_PRESETS = {
+    "modular": "modular.ModularConfig",
+    "lwe": "modular.LweConfig",
+    "strings": "modular.StringsConfig",
+    "coupling": "coupling.CouplingConfig",
+    "sequences": "sequences.SequencesConfig",
+}
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _parameter_option = click.option(
     "-p",
@@ -106,7 +112,7 @@ def sweep(
 def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool, device: str, as_json: bool) -> None:
     """Train one run, or load it if it exists.
 
-    PRESET is modular, coupling or sequences. A KEY is any setting of that study, or `scale`:
+    PRESET is modular, lwe, strings, coupling or sequences. A KEY is any of its settings, or `scale`:
     smoke, quick, laptop (the default) or paper.
 
     \b
@@ -120,7 +126,8 @@ def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool,
 
     from arith_core.training import Store, get_run
 
-    config_class = getattr(importlib.import_module(f"arith_core.{preset}"), _PRESETS[preset])
+    module, _, name = _PRESETS[preset].partition(".")
+    config_class = getattr(importlib.import_module(f"arith_core.{module}"), name)
     config, store = config_class.at(str(values.pop("scale", "laptop")), **values), Store(out)
     result = get_run(config, fresh=fresh, store=store, device=device)
     path = store.path(config)

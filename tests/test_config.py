@@ -3,7 +3,7 @@ from pydantic import ValidationError
 
 from arith_core.coupling import CouplingConfig
 from arith_core.errors import UserError
-from arith_core.modular import ModularConfig
+from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 
 
@@ -22,6 +22,18 @@ from arith_core.sequences import SequencesConfig
         (ModularConfig, {"sampler": "sqrt"}, "'default', 'uni' or 'inv_sqrt'"),
         (ModularConfig, {"filler": 257}, "filler=257 is not a residue mod q=257"),
         (ModularConfig, {"n_heads": 5}, "no multiple of n_heads=5"),
+        (ModularConfig, {"function": "product", "filler": 0}, "filler of at least 1"),
+        (ModularConfig, {"inner_power": 2}, "function=asymmetric"),
+        (ModularConfig, {"output": "token", "q": 2**40}, "too large for a token"),
+        (ModularConfig, {"embedding": "token", "vernier": True}, "vernier decoding needs"),
+        (ModularConfig, {"curriculum": "both"}, "exactly one of switch_share and switch_loss"),
+        (ModularConfig, {"switch_loss": 0.01}, "a curriculum goes with"),
+        (ModularConfig, {"curriculum": "hard", "switch_share": 0.1, "sampler": "uni"}, "draws its own problems"),
+        (ModularConfig, {"grow_from": 17}, "at most n_terms=16"),
+        (LweConfig, {"weight": 99}, "weight=99 is more than"),
+        (LweConfig, {"noise": 30}, "over a tenth of q"),
+        (StringsConfig, {"problem": "recall", "length": 33}, "33 different keys"),
+        (StringsConfig, {"d_head": 5}, "even d_head"),
         (CouplingConfig, {"max_operands": 1}, "max_operands: 1"),
         (CouplingConfig, {"max_digits": 20}, "test_digits >= 30"),
         (CouplingConfig, {"max_id": 9}, "max_id=9 is too small"),
@@ -36,7 +48,7 @@ def test_a_mistake_is_named_in_one_line(study, settings, cause):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("study", [ModularConfig, CouplingConfig, SequencesConfig])
+@pytest.mark.parametrize("study", [ModularConfig, LweConfig, StringsConfig, CouplingConfig, SequencesConfig])
 def test_every_study_has_the_four_scales(study):
     assert len({study.at(scale).key for scale in ("smoke", "quick", "laptop", "paper")}) == 4
     with pytest.raises(UserError, match="did you mean 'laptop'"):

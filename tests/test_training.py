@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from arith_core.coupling import CouplingConfig
 from arith_core.errors import DivergedError, UserError
-from arith_core.modular import ModularConfig
+from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run, get_runs, loop
 from arith_core.training.checkpoint import TrainingState
@@ -18,7 +18,7 @@ from arith_core.training.device import choose_device
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
 from arith_core.training.task import to_device
 
-STUDIES = [ModularConfig, CouplingConfig, SequencesConfig]
+STUDIES = [ModularConfig, LweConfig, StringsConfig, CouplingConfig, SequencesConfig]
 TINY = ModularConfig.at("smoke", steps=6)
 
 
@@ -57,6 +57,18 @@ def test_a_resumed_run_ends_like_an_unbroken_one(study, optimizer, tmp_path, mon
     assert (resumed.history, resumed.metrics) == (expected.history, expected.metrics)
     assert same_weights(broken, unbroken, config)
     assert not list(broken.folder.glob("*checkpoint*"))
+
+
+@pytest.mark.parametrize("threshold", [{"switch_share": 0.25}, {"switch_loss": 0.9}])
+def test_a_curriculum_resumes_in_its_stage(threshold, tmp_path, monkeypatch):
+    config = ModularConfig.at("smoke", steps=40, n_checks=2, curriculum="hard", **threshold)
+    expected = get_run(config, store=Store(tmp_path / "unbroken"), device="cpu")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 35)
+        with pytest.raises(KeyboardInterrupt):
+            get_run(config, device="cpu")
+    assert get_run(config, device="cpu").metrics == expected.metrics
+    assert expected.metrics["easy_share"] < 35 / 40
 
 
 def test_a_killed_process_resumes(tmp_path, capsys):

@@ -3,13 +3,17 @@
 from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
 from arith_core.modular.calculator import calculate, shipped_vernier
 from arith_core.modular.config import ModularConfig
+from arith_core.modular.lwe import LweConfig
 from arith_core.modular.samplers import SAMPLERS, count_distribution, kl_from_uniform, sample_terms
 from arith_core.modular.scoring import chance, tau_accuracy
+from arith_core.modular.strings.config import StringsConfig
 from arith_core.modular.vernier import Vernier
 
 __all__ = [
     "SAMPLERS",
+    "LweConfig",
     "ModularConfig",
+    "StringsConfig",
     "Vernier",
     "calculate",
     "chance",

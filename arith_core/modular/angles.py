@@ -24,7 +24,11 @@ def decode_angle(points: ArrayLike, q: int) -> NDArray[np.int64]:
     return residues
 
 
+def point_losses(output: Tensor, target: Tensor, alpha: float) -> Tensor:
+    radius_squared = output.square().sum(-1).clamp_min(1e-8)
+    return (output - target).square().sum(-1) + alpha * (radius_squared + 1 / radius_squared)
+
+
 def regularised_loss(output: Tensor, target: Tensor, alpha: float) -> Tensor:
     """Squared distance, plus α(r² + 1/r²), which pushes outputs away from the origin."""
-    radius_squared = output.square().sum(-1).clamp_min(1e-8)
-    return ((output - target).square().sum(-1) + alpha * (radius_squared + 1 / radius_squared)).mean()
+    return point_losses(output, target, alpha).mean()

@@ -1,21 +1,27 @@
 """Training distributions over Z_q^N, which differ in how many terms are not the filler."""
 
+import math
 from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from arith_core.errors import UserError, unknown_name
 
-Sampler = Literal["default", "uni", "inv_sqrt"]
-SAMPLERS: tuple[Sampler, ...] = get_args(Sampler)
+Name = Literal["default", "uni", "inv_sqrt"]
+# A number e draws z fillers with weight 1 / (z + 1)^e: the larger it is, the closer to the test.
+Sampler = Name | float
+SAMPLERS: tuple[Name, ...] = get_args(Name)
+_EXPONENTS: dict[Sampler, float] = {"uni": 0.0, "inv_sqrt": 0.5}
 LARGEST_Q = 2**62  # two residues must add without leaving int64
 
 
-def _check(sampler: str, n_terms: int, q: int) -> None:
-    if sampler not in SAMPLERS:
+def _check(sampler: Sampler, n_terms: int, q: int) -> None:
+    if isinstance(sampler, str) and sampler not in SAMPLERS:
         raise unknown_name("sampler", sampler, SAMPLERS)
+    if not isinstance(sampler, str) and not math.isfinite(sampler):
+        raise UserError(f"a sampler's exponent must be finite, not {sampler}")
     if n_terms < 1:
         raise UserError(f"n_terms must be at least 1, not {n_terms}")
     if not 2 <= q <= LARGEST_Q:
@@ -38,9 +44,10 @@ def count_distribution(sampler: Sampler, n_terms: int, q: int, *, allow_empty: b
     if sampler == "default":
         return np.exp(_log_binomial(n_terms, q))
     fillers = n_terms - np.arange(n_terms + 1)
-    weights = 1 / np.sqrt(fillers + 1) if sampler == "inv_sqrt" else np.ones(n_terms + 1)
-    weights[0] *= allow_empty
-    return np.asarray(weights / weights.sum())
+    log_weights = -float(_EXPONENTS.get(sampler, sampler)) * np.log1p(fillers)
+    if not allow_empty:
+        log_weights[0] = -np.inf
+    return np.asarray(softmax(log_weights))
 
 
 def kl_from_uniform(sampler: Sampler, n_terms: int, q: int, *, allow_empty: bool = False) -> float:
@@ -60,6 +67,13 @@ def sample_terms(
     if sampler == "default":
         return rng.integers(q, size=(size, n_terms))
     counts = rng.choice(n_terms + 1, size=size, p=count_distribution(sampler, n_terms, q))
-    others = (filler + rng.integers(1, q, size=(size, n_terms))) % q
+    return fill_problems(rng, counts, n_terms, q, filler)
+
+
+def fill_problems(
+    rng: np.random.Generator, counts: NDArray[np.int64], n_terms: int, q: int, filler: int
+) -> NDArray[np.int64]:
+    """A problem for each count, with that many terms other than the filler, in random places."""
+    others = (filler + rng.integers(1, q, size=(len(counts), n_terms))) % q
     kept = rng.permuted(np.arange(n_terms) < counts[:, None], axis=1)
     return np.where(kept, others, filler)

@@ -7,83 +7,99 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import softmax
 from torch import Tensor
+from torch.nn import functional
 
-from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
+from arith_core.modular.angles import encode_angle, regularised_loss
+from arith_core.modular.functions import draw_inputs, n_inputs, true_values
 from arith_core.modular.logarithms import has_logarithms
-from arith_core.modular.model import AngularModel
-from arith_core.modular.samplers import sample_terms
-from arith_core.modular.scoring import sum_mod, tau_accuracy
+from arith_core.modular.model import ResidueModel, predict
+from arith_core.modular.scoring import best_constant, score, sum_mod, tau_accuracy
 from arith_core.modular.vernier import VOTES, Vernier
-from arith_core.training.task import Evaluation, Task, device_of, random_stream, training_stream
+from arith_core.training.task import Evaluation, Task, random_stream, training_stream
 
 if TYPE_CHECKING:
     from arith_core.modular.config import ModularConfig
 
-_VALIDATION_SIZE = 1000
-_OUTPUTS_KEPT = 300
+VALIDATION_SIZE = 1000
+_LOGITS_AT_ONCE = 2**24
 
 
-class AngleBatch(NamedTuple):
-    points: Tensor  # [batch, n_terms, 2]
-    target: Tensor  # [batch, 2]
+class ResidueBatch(NamedTuple):
+    terms: Tensor  # points [batch, seq, 2] or tokens [batch, seq]
+    target: Tensor  # points [batch, 2] or tokens [batch]
 
 
-class ModularTask(Task[AngularModel, AngleBatch]):
+class ModularTask(Task[ResidueModel, ResidueBatch]):
     def __init__(self, config: "ModularConfig") -> None:
         self.config = config
 
-    def build_model(self) -> AngularModel:
-        return AngularModel(self.config.architecture())
-
-    def batches(self, step: int) -> list[AngleBatch]:
+    def build_model(self) -> ResidueModel:
         config = self.config
-        rng = training_stream(config.seed, step, config.batch_size, config.train_size)
-        terms = sample_terms(rng, config.sampler, config.batch_size, config.n_terms, config.q, filler=config.filler)
-        return [AngleBatch(self._points(terms), self._points(sum_mod(terms, config.q)))]
+        return ResidueModel(
+            config.architecture(),
+            input_tokens=config.q if config.embedding == "token" else None,
+            output_tokens=config.q if config.output == "token" else None,
+            n_positions=None if config.function in ("sum", "product") else n_inputs(config),
+        )
 
-    def loss(self, model: AngularModel, batch: AngleBatch) -> Tensor:
-        return regularised_loss(model(batch.points), batch.target, self.config.alpha)
+    def training_stream(self, step: int) -> np.random.Generator:
+        return training_stream(self.config.seed, step, self.config.batch_size, self.config.train_size)
 
-    def validate(self, model: AngularModel) -> dict[str, float]:
-        return self._score(model, "validation", min(_VALIDATION_SIZE, self.config.test_size)).metrics
+    def batches(self, step: int) -> list[ResidueBatch]:
+        config = self.config
+        if config.grow_from:
+            growth = (config.n_terms / config.grow_from) ** min(1, 2 * step / config.steps)
+            config = config.model_copy(update={"n_terms": round(config.grow_from * growth)})
+        return [self.as_batch(draw_inputs(self.training_stream(step), config, config.sampler, config.batch_size))]
 
-    def evaluate(self, model: AngularModel) -> Evaluation:
-        metrics, details = self._score(model, "test", self.config.test_size)
-        return Evaluation(metrics | (self._exact_answers(model) if self.config.vernier else {}), details)
+    def as_batch(self, terms: NDArray[np.int64]) -> ResidueBatch:
+        target = self._encode(true_values(self.config, terms), self.config.output)
+        return ResidueBatch(torch.from_numpy(self._encode(terms, self.config.embedding)), torch.from_numpy(target))
 
-    def _exact_answers(self, model: AngularModel) -> dict[str, float]:
-        config, vernier = self.config, Vernier(model, self.config.n_terms)
-        q, shape = config.q, (config.test_size, config.n_terms)
-        terms = sample_terms(random_stream("test"), "default", *shape, q)
+    def loss(self, model: ResidueModel, batch: ResidueBatch) -> Tensor:
+        if self.config.output == "token":
+            return functional.cross_entropy(model(batch.terms), batch.target)
+        return regularised_loss(model(batch.terms), batch.target, self.config.alpha)
+
+    def validate(self, model: ResidueModel) -> dict[str, float]:
+        return self._score(model, self._problems("validation", min(VALIDATION_SIZE, self.config.test_size))).metrics
+
+    def evaluate(self, model: ResidueModel) -> Evaluation:
+        config, terms = self.config, self._problems("test", self.config.test_size)
+        metrics, details = self._score(model, terms)
+        if config.function != "sum":
+            metrics["constant"] = best_constant(true_values(config, terms), config.q, 0.01)
+        return Evaluation(metrics | (self._exact_answers(model, terms) if config.vernier else {}), details)
+
+    def _problems(self, part: Literal["validation", "test"], size: int) -> NDArray[np.int64]:
+        """Always uniform, and the same problems for every seed and sampler."""
+        return draw_inputs(random_stream(part), self.config, "default", size)
+
+    def _encode(self, values: NDArray[np.int64], form: str) -> NDArray[np.float32] | NDArray[np.int64]:
+        return values if form == "token" else encode_angle(values, self.config.q)
+
+    def _score(self, model: ResidueModel, terms: NDArray[np.int64]) -> Evaluation:
+        config = self.config
+        inputs, truth = self._encode(terms, config.embedding), true_values(config, terms)
+        if config.output == "angular":
+            return score(predict(model, inputs), truth, config.q)
+        # The point of a distribution over tokens is its mean on the circle.
+        circle, size, points, answers = encode_angle(np.arange(config.q), config.q), _LOGITS_AT_ONCE // config.q, [], []
+        for start in range(0, len(terms), size):
+            logits = predict(model, inputs[start : start + size])
+            points.append(softmax(logits, axis=-1) @ circle)
+            answers.append(logits.argmax(-1))
+        return score(np.concatenate(points), truth, config.q, np.concatenate(answers))
+
+    def _exact_answers(self, model: ResidueModel, terms: NDArray[np.int64]) -> dict[str, float]:
+        q, vernier = self.config.q, Vernier(model, self.config.n_terms)
         decoders = {"vernier_sum": vernier, "voted_sum": replace(vernier, votes=VOTES)}
         metrics = {name: tau_accuracy(one.sums(terms, q), sum_mod(terms, q), q, 0) for name, one in decoders.items()}
         if has_logarithms(q):
             # No zero factors, which would be answered without the network.
-            factors = random_stream("test").integers(1, q, size=shape).tolist()
+            factors = random_stream("test").integers(1, q, size=terms.shape).tolist()
             truth = [math.prod(row) % q for row in factors]
             metrics["vernier_product"] = tau_accuracy(vernier.products(factors, q), truth, q, 0)
         return metrics
-
-    def _points(self, values: NDArray[np.int64]) -> Tensor:
-        return torch.from_numpy(encode_angle(values, self.config.q))
-
-    def _score(self, model: AngularModel, part: Literal["validation", "test"], size: int) -> Evaluation:
-        """Always uniform, and the same problems for every seed and sampler."""
-        q = self.config.q
-        terms = sample_terms(random_stream(part), "default", size, self.config.n_terms, q)
-        chunks = torch.split(self._points(terms), 250)
-        outputs = torch.cat([model(chunk.to(device_of(model))) for chunk in chunks]).cpu().numpy().astype(float)
-        answers, truth = decode_angle(outputs, q), sum_mod(terms, q)
-        metrics = {
-            "tau_1": tau_accuracy(answers, truth, q, 0.01),
-            "tau_05": tau_accuracy(answers, truth, q, 0.005),
-            "exact": tau_accuracy(answers, truth, q, 0),
-            "mse": float(np.square(outputs - encode_angle(truth, q)).sum(-1).mean()),
-            "radius": float(np.linalg.norm(outputs, axis=-1).mean()),
-        }
-        details = {
-            "outputs": outputs[:_OUTPUTS_KEPT].round(3).tolist(),
-            "true_turns": (truth[:_OUTPUTS_KEPT] / q).round(4).tolist(),
-        }
-        return Evaluation(metrics, details)

@@ -9,18 +9,17 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import nn
 
 from arith_core.errors import UserError
 from arith_core.modular.angles import encode_angle, turns_of
 from arith_core.modular.logarithms import logarithms
-from arith_core.training.task import device_of, random_stream
+from arith_core.modular.model import predict
+from arith_core.training.task import random_stream
 
 Problems = Iterable[Iterable[int]]
 VOTES = 3  # the fewest that can overrule a wild reading
-_PROBLEMS_PER_PASS = 250
 _TURN_BITS = 30  # finer than a float32 output, and a reading becomes an integer
 
 
@@ -91,13 +90,10 @@ class Vernier:
         distances = np.abs((readings[:, None] - readings + 0.5) % 1 - 0.5).sum(axis=1)
         return np.asarray(readings[distances.argmin(axis=0), np.arange(len(turns))])
 
-    @torch.no_grad()
     def _ask(self, turns: NDArray[np.float64]) -> NDArray[np.float64]:
         if not len(turns):
             return np.zeros(0)
-        chunks = torch.split(torch.from_numpy(encode_angle(turns, 1)), _PROBLEMS_PER_PASS)
-        outputs = torch.cat([self.model(chunk.to(device_of(self.model))) for chunk in chunks])
-        return turns_of(outputs.cpu().numpy()) % 1
+        return turns_of(predict(self.model, encode_angle(turns, 1))) % 1
 
 
 def _nearest(numerators: NDArray[Any], denominator: int) -> NDArray[Any]:

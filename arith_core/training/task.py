@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 Model = TypeVar("Model", bound=nn.Module)
 Batch = TypeVar("Batch", bound=tuple[Tensor, ...])
-Purpose = Literal["train", "validation", "test", "shuffle", "bootstrap", "decoding"]
+Purpose = Literal["train", "validation", "test", "shuffle", "bootstrap", "decoding", "secret"]
 
 
 class Evaluation(NamedTuple):

@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 BLUE, ORANGE, GREEN, RED, PURPLE = sns.color_palette("colorblind").as_hex()[:5]
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED)
 GREY = "#666666"
+SAMPLER_COLOURS: dict[Any, str] = {"default": ORANGE, "uni": GREEN, "inv_sqrt": BLUE}
 
 _SETTINGS: dict[Any, Any] = {
     **sns.axes_style("ticks"),

@@ -13,13 +13,12 @@ from arith_core.modular import SAMPLERS, ModularConfig, chance, count_distributi
 from arith_core.modular.samplers import Sampler
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_curves
-from arith_core.viz._style import BLUE, GREEN, GREY, ORANGE, panels, styled
+from arith_core.viz._style import GREY, PURPLE, SAMPLER_COLOURS, panels, styled
 from arith_core.viz._widgets import live, whole_number
 from arith_core.viz.page import by_setting
 
 __all__ = ["learning_curves", "outputs_on_circle", "sampler_distributions", "sampler_widget"]
 
-_COLOURS = {"default": ORANGE, "uni": GREEN, "inv_sqrt": BLUE}
 _LINES = {"default": ":", "uni": "--", "inv_sqrt": "-"}
 
 
@@ -29,7 +28,12 @@ def sampler_distributions(samplers: Sequence[Sampler], n_terms: int, q: int) -> 
     figure, all_axes = panels(len(samplers), 3.3 if len(samplers) > 1 else 7, 3)
     counts, test = np.arange(n_terms + 1), count_distribution("default", n_terms, q)
     for axes, sampler in zip(all_axes, samplers, strict=True):
-        axes.bar(counts, count_distribution(sampler, n_terms, q), color=_COLOURS[sampler], label="training")
+        axes.bar(
+            counts,
+            count_distribution(sampler, n_terms, q),
+            color=SAMPLER_COLOURS.get(sampler, PURPLE),
+            label="training",
+        )
         axes.plot(counts, test, "o", color="black", markersize=3, label="test (uniform)")
         axes.set(xlabel=f"non-zero terms of N={n_terms}", ylabel="probability", ylim=(-0.02, 1.02))
         axes.set_title(f"{sampler}: KL = {kl_from_uniform(sampler, n_terms, q):.2f} nats")
@@ -52,8 +56,9 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
     config = cast(ModularConfig, runs[0].config)
     figure, (errors, accuracy) = panels(2, 4.9, 3.4)
     for sampler, group in by_setting(runs, "sampler").items():
-        draw_curves(errors, group, "mse", sampler, color=_COLOURS[sampler], linestyle=_LINES[sampler])
-        draw_curves(accuracy, group, "tau_1", sampler, color=_COLOURS[sampler], linestyle=_LINES[sampler])
+        style = {"color": SAMPLER_COLOURS.get(sampler, PURPLE), "linestyle": _LINES.get(sampler, "-.")}
+        draw_curves(errors, group, "mse", str(sampler), **style)
+        draw_curves(accuracy, group, "tau_1", str(sampler), **style)
     errors.set(yscale="log", ylabel="squared distance to the true point")
     accuracy.axhline(chance(config.q, 0.01), color=GREY, linewidth=0.8, label="chance")
     as_percent(accuracy, "answers within 1% of q")
@@ -65,12 +70,12 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
 
 
 @styled
-def outputs_on_circle(runs: Sequence[Run]) -> Figure:
-    """The raw outputs of each sampler's first run, coloured by the true sum."""
-    groups = by_setting(runs, "sampler")
+def outputs_on_circle(runs: Sequence[Run], by: str = "sampler") -> Figure:
+    """The raw outputs, coloured by the true sum, of the first run with each value of the setting `by`."""
+    groups = by_setting(runs, by)
     figure, all_axes = panels(len(groups), 3.3 if len(groups) > 1 else 4.4, 3.3, sharey=True)
     turns = np.linspace(0, 1, 361)
-    for axes, (sampler, (run, *_)) in zip(all_axes, groups.items(), strict=True):
+    for axes, (value, (run, *_)) in zip(all_axes, groups.items(), strict=True):
         x, y = np.array(run.details["outputs"]).T
         colours = {"cmap": "twilight", "vmin": 0, "vmax": 1}
         axes.add_patch(Circle((0, 0), 1, fill=False, color=GREY, linewidth=0.6, zorder=0))
@@ -85,7 +90,8 @@ def outputs_on_circle(runs: Sequence[Run]) -> Figure:
             xticks=[-1, 0, 1],
             yticks=[-1, 0, 1],
         )
-        axes.set_title(f"{sampler}, seed {run.config.seed}\nmean radius {run.metrics['radius']:.2f}")
+        label = value if isinstance(value, str) else f"{by} = {value}"
+        axes.set_title(f"{label}, seed {run.config.seed}\nmean radius {run.metrics['radius']:.2f}")
     all_axes[0].set_ylabel("y′")
     figure.colorbar(ring, ax=all_axes, label="true sum / q", shrink=0.8)
     return figure

@@ -1,0 +1,83 @@
+"""Decoders with RoPE: one over symbols, and one that reads and writes residues as points on the circle."""
+
+from abc import ABC, abstractmethod
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from arith_core.modular.angles import point_losses
+from arith_core.modular.strings.problems import EOS, MARKERS
+from arith_core.nn import Architecture, KVCache, Rotary, Transformer
+
+
+class Decoder(nn.Module, ABC):
+    def __init__(self, arch: Architecture, q: int, n_outputs: int) -> None:
+        super().__init__()
+        self.q = q
+        self.body = Transformer(arch, Rotary())
+        self.head = nn.Linear(arch.d_model, n_outputs)
+
+    @abstractmethod
+    def embed(self, tokens: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        """One for each token."""
+
+    @abstractmethod
+    def choose(self, outputs: Tensor) -> Tensor: ...
+
+    def forward(self, tokens: Tensor, cache: KVCache | None = None) -> Tensor:
+        outputs: Tensor = self.head(self.body(self.embed(tokens), cache=cache).hidden)
+        return outputs
+
+    def generate(self, prompts: Tensor, n_tokens: int) -> Tensor:
+        """Greedy decoding."""
+        cache, written = KVCache(prompts.shape[1] + n_tokens), [prompts]
+        for _ in range(n_tokens):
+            written.append(self.choose(self(written[-1], cache)[:, -1:]))
+        return torch.cat(written[1:], dim=1)
+
+
+class SymbolDecoder(Decoder):
+    def __init__(self, arch: Architecture, q: int) -> None:
+        super().__init__(arch, q, q + len(MARKERS))
+        self.table = nn.Embedding(q + len(MARKERS), arch.d_model)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        vectors: Tensor = self.table(tokens + len(MARKERS))
+        return vectors
+
+    def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        losses = functional.cross_entropy(outputs.flatten(0, 1), targets.flatten() + len(MARKERS), reduction="none")
+        return losses.view_as(targets)
+
+    def choose(self, outputs: Tensor) -> Tensor:
+        return outputs.argmax(-1) - len(MARKERS)
+
+
+class AngularDecoder(Decoder):
+    """Its output is a point, and a logit for stopping instead."""
+
+    def __init__(self, arch: Architecture, q: int, alpha: float) -> None:
+        super().__init__(arch, q, 3)
+        self.alpha = alpha
+        self.from_point = nn.Linear(2, arch.d_model, bias=False)
+        self.kinds = nn.Embedding(1 + len(MARKERS), arch.d_model)
+
+    def _points(self, tokens: Tensor) -> Tensor:
+        angles = 2 * torch.pi / self.q * tokens
+        return torch.stack([angles.cos(), angles.sin()], dim=-1) * (tokens >= 0).unsqueeze(-1)
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        vectors: Tensor = self.from_point(self._points(tokens)) + self.kinds(-tokens.clamp_max(0))
+        return vectors
+
+    def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        stop = functional.binary_cross_entropy_with_logits(outputs[..., 2], (targets == EOS).float(), reduction="none")
+        return stop + (targets >= 0) * point_losses(outputs[..., :2], self._points(targets), self.alpha)
+
+    def choose(self, outputs: Tensor) -> Tensor:
+        turns = torch.atan2(outputs[..., 1], outputs[..., 0]).nan_to_num() / (2 * torch.pi)
+        return torch.where(outputs[..., 2] > 0, EOS, (turns * self.q).round().long() % self.q)

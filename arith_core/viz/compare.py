@@ -1,0 +1,114 @@
+"""Figures that set groups of runs side by side. A large mark is a median, and a small one is a seed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from arith_core.training import Run
+from arith_core.viz._curves import as_percent, draw_curves
+from arith_core.viz._style import GREY, PALETTE, SAMPLER_COLOURS, panels, styled
+from arith_core.viz.page import median
+
+__all__ = ["accuracy_against", "accuracy_rows", "curves", "samples_needed"]
+
+Groups = Mapping[Any, Sequence[Run]]
+_MARKERS, _LINES = "os^Dv", ("-", "--", ":", "-.")
+
+
+def _look(label: Any, index: int) -> dict[str, Any]:
+    return {"color": SAMPLER_COLOURS.get(label, PALETTE[index % len(PALETTE)]), "marker": _MARKERS[index % 5]}
+
+
+def _medians_and_seeds(axes: Axes, values: Mapping[float, Sequence[float]], label: Any, index: int) -> None:
+    xs, look = sorted(values), _look(label, index)
+    axes.plot(xs, [np.median(values[x]) for x in xs], label=str(label), linestyle=_LINES[index % 4], **look)
+    for x in xs:
+        axes.scatter([x] * len(values[x]), values[x], s=9, alpha=0.55, **look)
+
+
+@styled
+def accuracy_against(
+    groups: Groups, x: str | Callable[[Run], float], xlabel: str, title: str, *, chance: float, log: bool = False
+) -> Figure:
+    """τ = 1% accuracy against a setting, or against any function of a run, with a line for each group."""
+    figure, (axes,) = panels(1, 7.4, 3.5)
+    ticks = set()
+    for index, (label, runs) in enumerate(groups.items()):
+        values: dict[float, list[float]] = {}
+        for run in runs:
+            values.setdefault(getattr(run.config, x) if isinstance(x, str) else x(run), []).append(run.metrics["tau_1"])
+        _medians_and_seeds(axes, values, label, index)
+        ticks |= set(values)
+    axes.axhline(chance, color=GREY, linewidth=0.8, label="chance")
+    axes.set(xlabel=xlabel, title=title, xscale="log" if log else "linear")
+    if isinstance(x, str):
+        axes.set_xticks(sorted(ticks), [f"{tick:g}" for tick in sorted(ticks)])
+        axes.minorticks_off()
+    as_percent(axes, "answers within 1% of q")
+    figure.legend(loc="outside right center")
+    return figure
+
+
+@styled
+def accuracy_rows(
+    rows: Mapping[str, Groups], metric: str, xlabel: str, title: str, *, chance: Mapping[str, float] | float
+) -> Figure:
+    """A row for each setting or task, with a mark for each of its groups."""
+    figure, (axes,) = panels(1, 8.4, 1.2 + 0.42 * len(rows))
+    labels = list(dict.fromkeys(label for groups in rows.values() for label in groups))
+    for row, groups in enumerate(rows.values()):
+        for label, runs in groups.items():
+            index = labels.index(label)
+            height, look = row + 0.24 * (index - (len(labels) - 1) / 2), _look(label, index)
+            values = [run.metrics[metric] for run in runs]
+            axes.plot(values, [height] * len(values), markersize=3, linewidth=0.8, alpha=0.6, **look)
+            axes.plot(median(runs, metric), height, linestyle="", label=str(label), **look)
+    guesses = [chance[name] if isinstance(chance, Mapping) else chance for name in rows]
+    axes.plot(guesses, range(len(rows)), "|", color="black", markersize=16, label="chance", zorder=1)
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set(xlabel=xlabel, title=title, xlim=(-0.03, 1.03), ylim=(len(rows) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(axis="x", color=GREY, alpha=0.2)
+    entries = {label: handle for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    figure.legend(entries.values(), entries.keys(), loc="outside right center")
+    return figure
+
+
+@styled
+def curves(groups: Groups, metrics: Mapping[str, str], title: str) -> Figure:
+    """A panel for each metric of the history, with a line for each run. `metrics` gives the axis labels."""
+    figure, all_axes = panels(len(metrics), 4.9, 3.4)
+    for axes, (metric, name) in zip(all_axes, metrics.items(), strict=True):
+        for index, (label, runs) in enumerate(groups.items()):
+            draw_curves(axes, runs, metric, str(label), color=_look(label, index)["color"], linestyle=_LINES[index % 4])
+        axes.set(ylabel=name, yscale="log" if metric in ("loss", "mse") else "linear")
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(groups))
+    figure.suptitle(title)
+    return figure
+
+
+@styled
+def samples_needed(needed: Mapping[Any, Mapping[int, Sequence[float]]], budgets: Sequence[int], title: str) -> Figure:
+    """For each group and N, the seeds' smallest sufficient budgets. Infinity is drawn on a line of its own."""
+    figure, (axes,) = panels(1, 7.4, 3.8)
+    never = 2.6 * max(budgets)
+    for index, (label, by_size) in enumerate(needed.items()):
+        # Side by side, since the budgets are few and marks would hide one another.
+        shift, look = 0.25 * (index - (len(needed) - 1) / 2), _look(label, index)
+        medians = np.array([np.median(seeds) for seeds in by_size.values()])
+        axes.plot(np.array(list(by_size)) + shift, np.minimum(medians, never), label=str(label), **look)
+        for size, seeds in by_size.items():
+            xs = size + shift + 0.1 * (np.arange(len(seeds)) - (len(seeds) - 1) / 2)
+            axes.scatter(xs, np.minimum(seeds, never), s=9, alpha=0.55, **look)
+    axes.axhspan(never / 1.45, never * 1.45, color=GREY, alpha=0.12, linewidth=0)
+    axes.set(yscale="log", xlabel="terms N", ylabel="training examples", title=title)
+    axes.set_ylim(min(budgets) / 1.45, never * 1.45)
+    axes.set_yticks([*budgets, never], [*(f"{budget:,}" for budget in budgets), "never got there"])
+    axes.set_xticks(sorted({size for by_size in needed.values() for size in by_size}))
+    axes.minorticks_off()
+    figure.legend(loc="outside right center")
+    return figure
