@@ -1,3 +1,4 @@
+import re
 from typing import get_args
 
 import numpy as np
@@ -14,7 +15,9 @@ from arith_core.training import get_run
 
 def solve(problem, prompt, q):
     """From the text alone."""
-    parts = [[int(word) for word in part.split() if word != "<JUNK>"] for part in prompt[:-1].split("<SEP>")]
+    parts = [
+        [int(word) for word in part.split() if word != "<JUNK>"] for part in re.split("<SEP>|=", prompt.rstrip("="))
+    ]
     if problem.startswith("polynomial"):
         return [sum(column) % q for column in zip(*parts, strict=True)]
     if problem in ("recall", "multi_hop"):
@@ -26,10 +29,10 @@ def solve(problem, prompt, q):
 
 @given(st.sampled_from(get_args(Problem)), st.integers(1, 20), st.integers(0, 999))
 def test_answers_follow_from_the_prompts(problem, length, seed):
-    config = StringsConfig.at("smoke", problem=problem, kept=4, degree=2)
+    config = StringsConfig.at("smoke", problem=problem, kept=4, degree=2, q=41)
     prompt, answer = write_example(np.random.default_rng(seed), config, length)
     assert answer.tolist() == [*solve(problem, as_text(prompt), config.q), EOS]
-    sizes = {"recall": 2 * length + 3, "multi_hop": 2 * length + 3, "polynomial_sum": 4 * length}
+    sizes = {"recall": 2 * length + 2, "multi_hop": 2 * length + 2, "polynomial_sum": 4 * length}
     assert len(prompt) == (sizes | {"polynomial_pair": 2 * length + 2}).get(problem, length + 1)
     assert problem != "selective_copy" or len(answer) == min(4, length) + 1
 

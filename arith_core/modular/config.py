@@ -24,6 +24,8 @@ _LAPTOP: dict[str, Any] = {
     "weight_decay": 0.05,
     "cooldown": 0.9,
 }
+TINY = {"d_model": 32, "d_mlp": 64, "batch_size": 64, "steps": 1500, "n_checks": 10}
+_SMALL = TINY | {"n_layers": 4, "n_heads": 2, "lr": 1e-2}
 SCALES: dict[str, dict[str, Any]] = {
     "smoke": _LAPTOP
     | {"n_layers": 2, "d_model": 32, "d_mlp": 64, "steps": 150, "batch_size": 64, "cooldown": 0.4}
@@ -103,6 +105,11 @@ class ModularConfig(Config):
         if self.grow_from and (self.grow_from > self.n_terms or self.train_size):
             raise ValueError(f"grow_from must be at most n_terms={self.n_terms}, and needs fresh examples")
         return self
+
+    @classmethod
+    def small(cls, scale: str = "laptop", /, **settings: Any) -> Self:
+        """As `at`, but for wide grids: at quick and laptop scale, a network and budget of a tenth of the cost."""
+        return cls.at(scale, **{**(_SMALL if scale in ("quick", "laptop") else {}), **settings})
 
     def task(self) -> ModularTask:
         return CurriculumTask(self) if self.curriculum else ModularTask(self)

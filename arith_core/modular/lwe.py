@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 from torch import Tensor, nn
 
 from arith_core.modular.angles import encode_angle, regularised_loss
-from arith_core.modular.config import SCALES
+from arith_core.modular.config import SCALES, TINY
 from arith_core.modular.model import ResidueModel, predict
 from arith_core.modular.samplers import LARGEST_Q
 from arith_core.modular.scoring import score, sum_mod
@@ -21,11 +21,11 @@ _PROBES = 64
 # As shares of q. A wrong guess leaves uniform residuals, whose root mean square is at least 0.27.
 _LARGEST_NOISE, _SMALL_RESIDUAL = 0.1, 0.15
 
-_LAPTOP: dict[str, Any] = SCALES["laptop"] | {"n_layers": 2, "d_model": 32, "d_mlp": 64, "steps": 1500, "cooldown": 0.4}
+_LAPTOP: dict[str, Any] = SCALES["laptop"] | TINY | {"n_layers": 2, "n_heads": 2, "steps": 1000, "cooldown": 0.4}
 _SCALES = {
     "smoke": SCALES["smoke"] | {"n_terms": 4, "weight": 2, "n_checks": 5},
     "quick": _LAPTOP | {"n_terms": 8, "weight": 2, "steps": 500},
-    "laptop": _LAPTOP | {"n_terms": 16, "weight": 3},
+    "laptop": _LAPTOP | {"n_terms": 32, "weight": 2},
     "paper": SCALES["paper"] | {"n_terms": 64, "weight": 6, "steps": 4_000_000, "warmup": 0.00025},
 }
 del _SCALES["paper"]["train_size"]

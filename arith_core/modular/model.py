@@ -11,6 +11,13 @@ from arith_core.training.task import device_of
 _PROBLEMS_PER_PASS = 250
 
 
+def token_table(n_tokens: int, d_model: int) -> nn.Embedding:
+    """Smaller than torch's default, so that a short run can move the embeddings to where the task needs them."""
+    table = nn.Embedding(n_tokens, d_model)
+    nn.init.normal_(table.weight, std=0.2)
+    return table
+
+
 class ResidueModel(nn.Module):
     """An encoder with max pooling. By default it reads and writes points, and has no positions, as a sum needs none."""
 
@@ -23,7 +30,7 @@ class ResidueModel(nn.Module):
         n_positions: int | None = None,
     ) -> None:
         super().__init__()
-        self.embed = nn.Embedding(input_tokens, arch.d_model) if input_tokens else nn.Linear(2, arch.d_model)
+        self.embed = token_table(input_tokens, arch.d_model) if input_tokens else nn.Linear(2, arch.d_model)
         self.body = Transformer(arch, Learned([n_positions - 1], arch.d_model) if n_positions else None)
         self.head = nn.Linear(arch.d_model, output_tokens or 2)
 

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
@@ -73,15 +73,11 @@ class Config(BaseModel):
     @classmethod
     def grid(cls, scale: str, settings: Mapping[str, Any], /, **axes: Sequence[Any]) -> list[Self]:
         """One config for each combination of the values in `axes`, such as `seed=[0, 1, 2]`."""
-        for name, values in axes.items():
-            if name in settings:
-                raise UserError(f"{name} is varied here, over {values!r}, so it cannot be overridden as well")
-            if not isinstance(values, list | tuple | range) or not values:
-                raise UserError(f"the values for {name} must be a list of at least one, not {values!r}")
-            if any(values.count(value) > 1 for value in values):
-                raise UserError(f"the values for {name} hold a duplicate: {values!r}")
-        points = (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
-        return [cls.at(scale, **settings, **point) for point in points]
+        return [cls.at(scale, **settings, **point) for point in _combinations(axes, settings)]
+
+    def vary(self, **axes: Sequence[Any]) -> list[Self]:
+        """As `grid`, but starting from this config."""
+        return [self.replace(**point) for point in _combinations(axes)]
 
     def replace(self, **settings: Any) -> Self:
         return type(self)(**{**self.model_dump(), **settings})
@@ -105,3 +101,14 @@ class Config(BaseModel):
 
     def task(self) -> "Task[Any, Any]":
         raise NotImplementedError(f"{type(self).__name__} must define task()")
+
+
+def _combinations(axes: Mapping[str, Sequence[Any]], fixed: Container[str] = ()) -> list[dict[str, Any]]:
+    for name, values in axes.items():
+        if name in fixed:
+            raise UserError(f"{name} is varied here, over {values!r}, so it cannot be overridden as well")
+        if not isinstance(values, list | tuple | range) or not values:
+            raise UserError(f"the values for {name} must be a list of at least one, not {values!r}")
+        if any(values.count(value) > 1 for value in values):
+            raise UserError(f"the values for {name} hold a duplicate: {values!r}")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]

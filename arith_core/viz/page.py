@@ -2,6 +2,7 @@
 
 import re
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -52,6 +53,13 @@ def run_table(runs: Sequence[Run], columns: Mapping[str, str] | None = None, sty
         for run, values in zip(runs, settings, strict=True)
     ]
     return pd.DataFrame(rows, index=[run.config.key for run in runs])
+
+
+def provenance(runs: Iterable[Run]) -> None:
+    """In a line, for more runs than a table should hold: where they came from, and what they cost."""
+    distinct = {run.config: run for run in runs}.values()
+    sources = ", ".join(f"{count} {_SOURCES[name]}" for name, count in Counter(run.source for run in distinct).items())
+    print(f"Runs: {sources}; {sum(run.cpu_seconds for run in distinct) / 60:.1f} CPU minutes of training in all.")
 
 
 def by_setting(runs: Iterable[Run], name: str) -> dict[Any, list[Run]]:

@@ -4,17 +4,17 @@ from typing import Any, ClassVar, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
-from arith_core.modular.config import SCALES
+from arith_core.modular.config import SCALES, TINY
 from arith_core.modular.samplers import Sampler
 from arith_core.modular.strings.problems import Problem
 from arith_core.modular.strings.task import StringsTask
 from arith_core.training import Config
 
-_LAPTOP: dict[str, Any] = SCALES["laptop"] | {"n_layers": 2, "steps": 1000, "batch_size": 32, "cooldown": 0.4}
+_LAPTOP: dict[str, Any] = SCALES["laptop"] | TINY | {"n_layers": 2, "d_head": 16, "cooldown": 0.4}
 _SCALES = {
-    "smoke": _LAPTOP | {"d_model": 32, "d_mlp": 64, "steps": 150, "length": 3, "n_checks": 5, "test_size": 200},
-    "quick": _LAPTOP | {"steps": 400, "length": 8, "n_checks": 10, "test_size": 1000},
-    "laptop": _LAPTOP | {"length": 16, "n_checks": 10},
+    "smoke": _LAPTOP | {"steps": 150, "batch_size": 32, "length": 3, "n_checks": 5, "test_size": 200},
+    "quick": _LAPTOP | {"steps": 400, "length": 8, "test_size": 1000},
+    "laptop": _LAPTOP | {"length": 16},
     "paper": SCALES["paper"] | {"length": 256},
 }
 del _SCALES["paper"]["train_size"]
@@ -35,7 +35,8 @@ class StringsConfig(Config):
 
     @model_validator(mode="after")
     def _problem_fits(self) -> Self:
-        if self.problem in ("recall", "multi_hop") and self.q < self.length:
+        n_keys = {"recall": self.q // 2, "multi_hop": self.q}  # recall keeps the upper half for its values
+        if n_keys.get(self.problem, self.length) < self.length:
             raise ValueError(f"{self.problem} needs {self.length} different keys, and q={self.q} has too few")
         if (self.d_head or self.d_model // self.n_heads) % 2:
             raise ValueError("RoPE needs an even d_head")

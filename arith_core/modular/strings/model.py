@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from arith_core.modular.angles import point_losses
+from arith_core.modular.model import token_table
 from arith_core.modular.strings.problems import EOS, MARKERS
 from arith_core.nn import Architecture, KVCache, Rotary, Transformer
 
@@ -43,7 +44,7 @@ class Decoder(nn.Module, ABC):
 class SymbolDecoder(Decoder):
     def __init__(self, arch: Architecture, q: int) -> None:
         super().__init__(arch, q, q + len(MARKERS))
-        self.table = nn.Embedding(q + len(MARKERS), arch.d_model)
+        self.table = token_table(q + len(MARKERS), arch.d_model)
 
     def embed(self, tokens: Tensor) -> Tensor:
         vectors: Tensor = self.table(tokens + len(MARKERS))
@@ -64,7 +65,7 @@ class AngularDecoder(Decoder):
         super().__init__(arch, q, 3)
         self.alpha = alpha
         self.from_point = nn.Linear(2, arch.d_model, bias=False)
-        self.kinds = nn.Embedding(1 + len(MARKERS), arch.d_model)
+        self.kinds = token_table(1 + len(MARKERS), arch.d_model)
 
     def _points(self, tokens: Tensor) -> Tensor:
         angles = 2 * torch.pi / self.q * tokens

@@ -16,7 +16,7 @@ MARKERS = {SEP: "<SEP>", EQUALS: "=", JUNK: "<JUNK>", EOS: "<EOS>"}
 
 
 class Example(NamedTuple):
-    prompt: Tokens  # ends with EQUALS
+    prompt: Tokens  # ends with EQUALS, or with EQUALS and the key that is asked for
     answer: Tokens  # ends with EOS
 
 
@@ -38,11 +38,12 @@ def _selective_copy(rng: np.random.Generator, config: "StringsConfig", length: i
 
 
 def _ask(keys: Tokens, values: Tokens, query: int) -> Tokens:
-    return np.append(np.column_stack([keys, values]), [SEP, keys[query]])
+    return np.append(np.column_stack([keys, values]), [EQUALS, keys[query]])
 
 
 def _recall(rng: np.random.Generator, config: "StringsConfig", length: int) -> tuple[Tokens, Tokens]:
-    keys, values = rng.choice(config.q, length, replace=False), rng.integers(config.q, size=length)
+    half = config.q // 2
+    keys, values = rng.choice(half, length, replace=False), rng.integers(half, config.q, size=length)
     query = int(rng.integers(length))
     return _ask(keys, values, query), values[[query]]
 
@@ -71,7 +72,8 @@ _WRITERS: dict[Problem, Callable[[np.random.Generator, "StringsConfig", int], tu
 
 def write_example(rng: np.random.Generator, config: "StringsConfig", length: int) -> Example:
     prompt, answer = _WRITERS[config.problem](rng, config, length)
-    return Example(np.append(prompt, EQUALS), np.append(answer, EOS))
+    asks = config.problem in ("recall", "multi_hop")
+    return Example(prompt if asks else np.append(prompt, EQUALS), np.append(answer, EOS))
 
 
 def as_text(tokens: Tokens) -> str:
