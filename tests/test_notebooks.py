@@ -1,6 +1,7 @@
 """The project's notebooks with changed parameters, and as they are committed. nbval runs them unchanged."""
 
 import json
+import re
 from pathlib import Path
 
 import nbformat
@@ -15,14 +16,19 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_papermill_trains_with_changed_parameters(path, arith, tmp_path):
-    changes = ("-p", "scale", "smoke", "-p", "seeds", "[5]", "-p", "overrides", "{steps: 12, lr: 1e-3}")
+    overrides = "{steps: 4, beta2: 9e-1, n_checks: 1, test_size: 100}"
+    changes = ["-p", "scale", "smoke", "-p", "seeds", "[5]", "-p", "overrides", overrides]
+    if "controls:" in path.read_text(encoding="utf-8"):
+        changes += ["-p", "controls", "true"]
     status, out, err = arith("run", path.stem, *changes, "--out", tmp_path)
     assert status == 0, err
     runs = _ledger.read(tmp_path, "run")
-    assert {(run["source"], run["config"]["seed"], run["config"]["steps"]) for run in runs} == {("trained", 5, 12)}
+    assert {(run["source"], run["config"]["seed"], run["config"]["beta2"]) for run in runs} - {("stored", 5, 0.9)} == {
+        ("trained", 5, 0.9)
+    }
     committed = {png.name for png in (ROOT / "figures" / path.stem).iterdir()}
-    assert {png.name for png in tmp_path.glob("*.png")} == committed - {"accuracy_maps_small_box.png"}
-    assert "%" in out
+    assert {png.name for png in tmp_path.glob("*.png")} == committed
+    assert re.search(r"\d%|\d of \d", out)
     if path.stem.startswith("31"):
         assert "SYNTHETIC corpus" in out
         assert "real OEIS" in out

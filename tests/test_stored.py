@@ -8,13 +8,13 @@ import pytest
 import torch
 
 from arith_core.coupling import CouplingConfig
-from arith_core.modular import ModularConfig
+from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
 from arith_core.training.formats import FORMAT_VERSION
 
 ROOT = Path(__file__).resolve().parents[1]
-STUDIES = {study.study: study for study in (ModularConfig, CouplingConfig, SequencesConfig)}
+STUDIES = {study.study: study for study in (ModularConfig, LweConfig, StringsConfig, CouplingConfig, SequencesConfig)}
 FIXTURES = sorted(ROOT.glob("tests/stored/format*/finished/*.json"))
 RECORDS = sorted(ROOT.glob("papermill_runs/recorded/*.json"))
 

@@ -1,14 +1,15 @@
 """Neither nbval nor papermill fires a callback, so these tests set the values."""
 
+import math
 import re
 
 import pytest
 
 from arith_core.errors import UserError
-from arith_core.modular import ModularConfig
+from arith_core.modular import ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
-from arith_core.viz import coupling, exact, modular, run_table, sequences, spread
+from arith_core.viz import compare, coupling, exact, modular, run_table, sequences, spread, tasks
 
 
 def parts(widget):
@@ -51,6 +52,23 @@ def test_calculator_widget_answers_and_shows_mistakes_as_text():
     assert f"<b>{10**39 + 1}</b> (right)" in text.value
     expression.value = "<img>+1 mod 7"
     assert "&lt;img&gt;" in text.value
+
+
+def test_example_widget_follows_each_control():
+    configs = {"product": ModularConfig.at("smoke", function="product", q=7), "copy": StringsConfig.at("quick")}
+    task, sampler, number, text, _ = parts(tasks.example_widget(configs))
+    *factors, product = map(int, re.findall(r"\d+", text.value))
+    assert math.prod(factors) % 7 == product
+    task.value, sampler.value = "copy", "default"
+    first, number.value = text.value, 1
+    assert text.value != first
+    assert re.search(r">((?:\d+ ){8})= <b>\1&lt;EOS&gt;</b>", text.value)
+
+
+def test_a_run_that_never_got_there_is_drawn_as_such():
+    (axes,) = compare.samples_needed({"default": {4: [10, 20, 20], 8: [20, math.inf, math.inf]}}, [10, 20], "").axes
+    heights = dict(zip((label.get_text() for label in axes.get_yticklabels()), axes.get_yticks(), strict=True))
+    assert axes.lines[0].get_ydata().tolist() == [20, heights["never got there"]]
 
 
 def test_position_widget_shows_tokens_and_ids():
