@@ -23,7 +23,7 @@ def sensitivities(runs: Mapping[str, Run]) -> Figure:
         axes.plot(guess, moves[guess] + 0.06 * moves.max(), "v", color=ORANGE, label="guessed")
         verdict = "accepted" if run.metrics["accepted"] else "rejected"
         axes.set_title(f"{label}, seed {run.config.seed}\nresidual {run.metrics['residual']:.2f} q: {verdict}")
-        axes.set(xlabel="coordinate", ylabel="distance that the output moves")
+        axes.set(xlabel="coordinate", ylabel="move of the output")
         axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return figure

@@ -73,7 +73,7 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
 def outputs_on_circle(runs: Sequence[Run], by: str = "sampler") -> Figure:
     """The raw outputs, coloured by the true sum, of the first run with each value of the setting `by`."""
     groups = by_setting(runs, by)
-    figure, all_axes = panels(len(groups), 3.3 if len(groups) > 1 else 4.4, 3.3, sharey=True)
+    figure, all_axes = panels(len(groups), 3.3 if len(groups) > 1 else 4.4, 3.7, sharey=True)
     turns = np.linspace(0, 1, 361)
     for axes, (value, (run, *_)) in zip(all_axes, groups.items(), strict=True):
         x, y = np.array(run.details["outputs"]).T
@@ -90,7 +90,7 @@ def outputs_on_circle(runs: Sequence[Run], by: str = "sampler") -> Figure:
             xticks=[-1, 0, 1],
             yticks=[-1, 0, 1],
         )
-        label = value if isinstance(value, str) else f"{by} = {value}"
+        label = value if isinstance(value, str) else f"{by} = {value:g}"
         axes.set_title(f"{label}, seed {run.config.seed}\nmean radius {run.metrics['radius']:.2f}")
     all_axes[0].set_ylabel("y′")
     figure.colorbar(ring, ax=all_axes, label="true sum / q", shrink=0.8)
