@@ -1,0 +1,2 @@
+# The recorded runs of 13_beyond_addition.
+notebook: 13_beyond_addition
