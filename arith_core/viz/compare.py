@@ -61,9 +61,8 @@ def accuracy_rows(
     figure, (axes,) = panels(1, 8.4, 1.2 + 0.42 * len(rows))
     labels = list(dict.fromkeys(label for groups in rows.values() for label in groups))
     for row, groups in enumerate(rows.values()):
-        for label, runs in groups.items():
-            index = labels.index(label)
-            height, look = row + 0.24 * (index - (len(labels) - 1) / 2), _look(label, index)
+        for place, (label, runs) in enumerate(groups.items()):
+            height, look = row + 0.24 * (place - (len(groups) - 1) / 2), _look(label, labels.index(label))
             values = [run.metrics[metric] for run in runs]
             axes.plot(values, [height] * len(values), markersize=3, linewidth=0.8, alpha=0.6, **look)
             axes.plot(median(runs, metric), height, linestyle="", label=str(label), **look)
