@@ -23,9 +23,9 @@ def test_papermill_trains_with_changed_parameters(path, arith, tmp_path):
     status, out, err = arith("run", path.stem, *changes, "--out", tmp_path)
     assert status == 0, err
     runs = _ledger.read(tmp_path, "run")
-    assert {(run["source"], run["config"]["seed"], run["config"]["beta2"]) for run in runs} - {("stored", 5, 0.9)} == {
-        ("trained", 5, 0.9)
-    }
+    own = [run for run in runs if run["source"] != "recorded"]  # notebook 31 always shows its records too
+    assert {(run["config"]["seed"], run["config"]["beta2"]) for run in own} == {(5, 0.9)}
+    assert own[0]["source"] == "trained"
     committed = {png.name for png in (ROOT / "figures" / path.stem).iterdir()}
     assert {png.name for png in tmp_path.glob("*.png")} == committed
     assert re.search(r"\d%|\d of \d", out)
