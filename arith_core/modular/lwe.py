@@ -12,7 +12,7 @@ from arith_core.modular.angles import encode_angle, regularised_loss
 from arith_core.modular.config import SCALES, TINY
 from arith_core.modular.model import ResidueModel, predict
 from arith_core.modular.samplers import LARGEST_Q
-from arith_core.modular.scoring import score, sum_mod
+from arith_core.modular.scoring import circle_distance, score, sum_mod
 from arith_core.modular.task import VALIDATION_SIZE, ResidueBatch
 from arith_core.training import Config, Evaluation, Task, random_stream
 
@@ -65,8 +65,7 @@ def sensitivities(model: nn.Module, a: Residues, q: int) -> NDArray[np.float64]:
 
 def residual(a: Residues, b: Residues, support: Residues, q: int) -> float:
     """The root mean square of b − a·s around the circle, as a share of q, for the s with ones at `support`."""
-    gap = (b - sum_mod(a[:, support], q)) % q
-    return float(np.sqrt(np.square(np.minimum(gap, q - gap) / q).mean()))
+    return float(np.sqrt(np.square(circle_distance(b, sum_mod(a[:, support], q), q) / q).mean()))
 
 
 class LweTask(Task[ResidueModel, ResidueBatch]):

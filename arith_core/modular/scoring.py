@@ -25,10 +25,14 @@ def tolerance(q: int, tau: float) -> int:
     return math.floor(Fraction(str(tau)) * q)
 
 
+def circle_distance(first: ArrayLike, second: ArrayLike, q: int) -> NDArray[np.int64]:
+    gap = (np.asarray(first) - np.asarray(second)) % q
+    return np.asarray(np.minimum(gap, q - gap))
+
+
 def tau_accuracy(answers: ArrayLike, truth: ArrayLike, q: int, tau: float) -> float:
     """The share of answers within τ·q of the truth, around the circle. τ = 0 is exact match."""
-    gap = (np.asarray(answers) - np.asarray(truth)) % q
-    return float(np.mean(np.minimum(gap, q - gap) <= tolerance(q, tau)))
+    return float(np.mean(circle_distance(answers, truth, q) <= tolerance(q, tau)))
 
 
 def chance(q: int, tau: float) -> float:

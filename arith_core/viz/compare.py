@@ -32,7 +32,7 @@ def _medians_and_seeds(axes: Axes, values: Mapping[float, Sequence[float]], labe
 
 @styled
 def accuracy_against(
-    groups: Groups, x: str | Callable[[Run], float], xlabel: str, title: str, *, chance: float, log: bool = False
+    groups: Groups, x: str | Callable[[Run], float], xlabel: str, title: str, *, chance: float
 ) -> Figure:
     """τ = 1% accuracy against a setting, or against any function of a run, with a line for each group."""
     figure, (axes,) = panels(1, 7.4, 3.5)
@@ -44,10 +44,9 @@ def accuracy_against(
         _medians_and_seeds(axes, values, label, index)
         ticks |= set(values)
     axes.axhline(chance, color=GREY, linewidth=0.8, label="chance")
-    axes.set(xlabel=xlabel, title=title, xscale="log" if log else "linear")
+    axes.set(xlabel=xlabel, title=title)
     if isinstance(x, str):
         axes.set_xticks(sorted(ticks), [f"{tick:g}" for tick in sorted(ticks)])
-        axes.minorticks_off()
     as_percent(axes, "answers within 1% of q")
     figure.legend(loc="outside right center")
     return figure

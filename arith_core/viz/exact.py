@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from arith_core.modular import calculate
+from arith_core.modular.scoring import circle_distance
 from arith_core.modular.vernier import Pass
 from arith_core.viz._curves import as_percent
 from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
@@ -19,8 +20,9 @@ __all__ = ["accuracy_by_base", "calculator_widget", "error_by_pass"]
 @styled
 def error_by_pass(passes: Sequence[Pass], truth: Sequence[int], q: int) -> Figure:
     """How far the estimates are from the true sums after each pass."""
-    gaps = (np.array([one.answers for one in passes], dtype=object) - np.array(truth, dtype=object)) % q
-    errors, numbers = np.minimum(gaps, q - gaps).astype(float), range(1, len(passes) + 1)
+    answers = np.array([one.answers for one in passes], dtype=object)
+    errors = circle_distance(answers, np.array(truth, dtype=object), q).astype(float)
+    numbers = range(1, len(passes) + 1)
     figure, (distance, exact) = panels(2, 4.9, 3.4)
     distance.plot(numbers, np.quantile(errors, 0.99, axis=1), "s--", color=ORANGE, label="99th percentile")
     distance.plot(numbers, np.median(errors, axis=1), "o-", color=BLUE, label="median")

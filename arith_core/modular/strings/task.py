@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from arith_core.modular.samplers import count_distribution
-from arith_core.modular.scoring import tolerance
+from arith_core.modular.scoring import circle_distance, tolerance
 from arith_core.modular.strings.model import AngularDecoder, Decoder, SymbolDecoder
 from arith_core.modular.strings.problems import EOS, Example, Tokens, write_example
 from arith_core.training.task import Evaluation, Task, device_of, random_stream
@@ -37,8 +37,7 @@ def draw_examples(rng: np.random.Generator, config: "StringsConfig", size: int) 
 
 def all_within(written: Tokens, truth: Tokens, q: int, slack: int) -> Tokens:
     """For each row: are the markers right, and is every residue within `slack` around the circle?"""
-    gap = (written - truth) % q
-    close = (np.minimum(gap, q - gap) <= slack) & (written >= 0) & (truth >= 0)
+    close = (circle_distance(written, truth, q) <= slack) & (written >= 0) & (truth >= 0)
     return np.asarray((close | (written == truth)).all(axis=1))
 
 
