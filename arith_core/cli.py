@@ -1,5 +1,7 @@
 """The `arith` command. Each subcommand imports what it needs, so that `--help` does not wait for torch."""
 
+import codecs
+import dataclasses
 import importlib
 import json
 import sys
@@ -11,6 +13,7 @@ import click
 
 from arith_core import __version__, _ledger, _locations
 from arith_core._files import write_text
+from arith_core._integers import digits_of
 from arith_core.errors import RunError, UserError, unknown_name
 
 _PRESETS = {
@@ -18,8 +21,12 @@ _PRESETS = {
     "lwe": "modular.LweConfig",
     "strings": "modular.StringsConfig",
     "coupling": "coupling.CouplingConfig",
+    "parity": "coupling.ParityConfig",
+    "multiplication": "coupling.MultiplicationConfig",
+    "relative": "coupling.RelativeConfig",
     "sequences": "sequences.SequencesConfig",
 }
+_LONGEST_SHOWN, _LONGEST_INPUT = 2000, 2_000_000
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _parameter_option = click.option(
     "-p",
@@ -112,8 +119,8 @@ def sweep(
 def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool, device: str, as_json: bool) -> None:
     """Train one run, or load it if it exists.
 
-    PRESET is modular, lwe, strings, coupling or sequences. A KEY is any of its settings, or `scale`:
-    smoke, quick, laptop (the default) or paper.
+    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative or sequences. A KEY is any of its
+    settings, or `scale`: smoke, quick, laptop (the default) or paper.
 
     \b
     Example: arith train modular n_terms=16 q=3329 sampler=uni
@@ -145,7 +152,7 @@ def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool,
         click.echo(json.dumps(about | {"metrics": result.metrics}))
     else:
         for name, value in (about | {name: f"{value:.4f}" for name, value in result.metrics.items()}).items():
-            click.echo(f"{name:12}{value}")
+            click.echo(f"{name:11} {value}")
 
 
 @arith.command(context_settings={"ignore_unknown_options": True})  # an expression may start with a minus
@@ -155,19 +162,34 @@ def calc(words: tuple[str, ...], as_json: bool) -> None:
     """Have a shipped transformer work out an expression.
 
     \b
-    Examples: arith calc "5+9+200 mod 257"
+    Examples: arith calc "57+48+96"
+              arith calc "37*925"
+              arith calc "5+9+200 mod 257"
               arith calc "5*9*200 mod 257"
+
+    A lone - reads the expression from standard input, for one that is too long for a command line.
     """
     if options := [word for word in words if word.startswith("--")]:
         raise unknown_name("option", options[0], ["--json"])
-
-    from arith_core.modular import calculate
-
-    result = calculate(" ".join(words))
+    expression = _read_input() if words == ("-",) else " ".join(words)
+    study = importlib.import_module("arith_core.modular" if "mod" in expression.lower() else "arith_core.coupling")
+    result = study.calculate(expression)
+    fields = dataclasses.asdict(result) | {"answer": digits_of(result.answer)}
     if as_json:
-        click.echo(json.dumps({"answer": str(result.answer), "method": result.method, "correct": result.correct}))
-    else:
-        click.echo(f"{result.answer}\n{'Right' if result.correct else 'WRONG'}. Method: {result.method}.")
+        click.echo(json.dumps(fields))
+        return
+    click.echo(f"{fields['answer']}\n{'Right' if result.correct else 'WRONG'}. Method: {result.method}.")
+    if scratchpad := fields.get("scratchpad"):
+        long = f"{len(scratchpad):,} tokens; --json prints them"
+        click.echo(f"Scratchpad, each number reversed: {scratchpad if len(scratchpad) <= _LONGEST_SHOWN else long}")
+
+
+def _read_input() -> str:
+    data = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
+    if len(data) > _LONGEST_INPUT:
+        raise UserError(f"an expression may take at most {_LONGEST_INPUT:,} bytes")
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as Windows PowerShell writes files
+    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
 
 
 @arith.group()

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from arith_core.coupling import CouplingConfig
+from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
 from arith_core.errors import UserError
 from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
@@ -34,10 +34,28 @@ from arith_core.sequences import SequencesConfig
         (LweConfig, {"noise": 30}, "over a tenth of q"),
         (StringsConfig, {"problem": "recall", "length": 33}, "33 different keys"),
         (StringsConfig, {"d_head": 5}, "even d_head"),
+        (CouplingConfig, {"layout": "no_padding", "score_answers": True}, "needs padding"),
+        (ParityConfig, {"test_bits": 10}, "at least max_bits=20"),
+        (MultiplicationConfig, {"max_digits": 10}, "test_digits >= 14"),
+        (MultiplicationConfig, {"max_operand_id": 3}, "IDs up to 7"),
+        (RelativeConfig, {"n_layers": 2}, "one layer"),
+        (RelativeConfig, {"max_size": 50}, "at least max_size=50"),
+        (RelativeConfig, {"positions": "rope", "operation": "both"}, "multiple of 6"),
+        (RelativeConfig, {"operation": "product", "negatives": "complement"}, "never negative"),
+        (RelativeConfig, {"certify": True, "base": 100}, "a base up to 16"),
         (CouplingConfig, {"max_operands": 1}, "max_operands: 1"),
         (CouplingConfig, {"max_digits": 20}, "test_digits >= 30"),
         (CouplingConfig, {"max_id": 9}, "max_id=9 is too small"),
         (CouplingConfig, {"positions": "rope", "d_head": 7}, "even d_head"),
+        (CouplingConfig, {"layout": "no_padding", "score_answers": True}, "needs padding"),
+        (ParityConfig, {"test_bits": 10}, "at least max_bits=20"),
+        (MultiplicationConfig, {"max_digits": 10}, "test_digits >= 14"),
+        (MultiplicationConfig, {"max_operand_id": 3}, "IDs up to 7"),
+        (RelativeConfig, {"n_layers": 2}, "one layer"),
+        (RelativeConfig, {"max_size": 50}, "at least max_size=50"),
+        (RelativeConfig, {"positions": "rope", "operation": "both"}, "multiple of 6"),
+        (RelativeConfig, {"operation": "product", "negatives": "complement"}, "never negative"),
+        (RelativeConfig, {"certify": True, "base": 100}, "a base up to 16"),
         (SequencesConfig, {"mask_rate": 1.5}, "mask_rate: 1.5"),
         (SequencesConfig, {"corpus": "oies"}, "did you mean 'oeis'"),
     ],
@@ -48,7 +66,19 @@ def test_a_mistake_is_named_in_one_line(study, settings, cause):
     assert "\n" not in str(caught.value)
 
 
-@pytest.mark.parametrize("study", [ModularConfig, LweConfig, StringsConfig, CouplingConfig, SequencesConfig])
+@pytest.mark.parametrize(
+    "study",
+    [
+        ModularConfig,
+        LweConfig,
+        StringsConfig,
+        CouplingConfig,
+        ParityConfig,
+        MultiplicationConfig,
+        RelativeConfig,
+        SequencesConfig,
+    ],
+)
 def test_every_study_has_the_four_scales(study):
     assert len({study.at(scale).key for scale in ("smoke", "quick", "laptop", "paper")}) == 4
     with pytest.raises(UserError, match="did you mean 'laptop'"):

@@ -6,12 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arith_core.coupling import CouplingConfig, parse_addition, write_addition
-from arith_core.coupling.addition import largest_ids, training_operands
-from arith_core.coupling.scoring import cell_problems, solved
-from arith_core.coupling.tokens import BOS, EOS, IGNORED, VOCABULARY, collate
+from arith_core.coupling import CouplingConfig, parse_addition, scoring, write_addition
+from arith_core.coupling.addition import Addition, blank_addition, training_lengths
+from arith_core.coupling.problem import cell_problems
+from arith_core.coupling.scoring import decode, solved
+from arith_core.coupling.tokens import BOS, EOS, IGNORED, VOCABULARY, collate, tokenize
 from arith_core.errors import UserError
-from arith_core.nn import KVCache
 from arith_core.training import Store, get_run
 
 
@@ -31,7 +31,7 @@ def test_scratchpad_and_ids_agree_with_python_integers(operands):
     sums = example.response.split(">")
     assert [int(text[::-1]) for text in sums] == [sum(operands[:count]) for count in range(len(operands) + 1)]
     assert {len(text) for text in sums} == {len(str(len(operands) * (10**digits - 1)))}
-    assert tuple(example.ids.max(axis=1)) == largest_ids(len(operands), digits)
+    assert tuple(example.ids.max(axis=1)) == Addition().largest_ids((len(operands), digits))
     # The IDs alone say which digit of which number a token is.
     for place, (token, significance, index) in enumerate(zip(example.text, *example.ids.tolist(), strict=True)):
         if token.isdigit():
@@ -59,23 +59,25 @@ def test_only_the_response_and_its_end_are_targets():
 
 def test_training_problems_fill_the_box_in_two_chunks():
     rng = np.random.default_rng(0)
-    lengths = [[len(str(operand)) for operand in training_operands(rng, 6, 8)] for _ in range(5000)]
+    lengths = [training_lengths(rng, (6, 8)) for _ in range(5000)]
     counts = Counter(map(len, lengths))
     assert sorted(counts) == [2, 3, 4, 5, 6]
     assert all(900 < count < 1100 for count in counts.values())
     assert {length for problem in lengths for length in problem} == set(range(1, 9))
     assert np.mean([len(set(problem)) == 1 for problem in lengths if len(problem) > 3]) == pytest.approx(0.5, abs=0.03)
+    one_chunk = [training_lengths(rng, (6, 8), chunks=1) for _ in range(1000)]
+    assert np.mean([len(set(problem)) == 1 for problem in one_chunk if len(problem) > 3]) < 0.01
 
 
 def test_training_reaches_every_id_that_the_test_grid_needs():
     config = CouplingConfig.at("laptop")
     ids = torch.cat([batch.ids.flatten(0, 1) for step in range(20) for batch in config.task().batches(step)])
-    for level, largest in enumerate(largest_ids(config.test_operands, config.test_digits)):
+    for level, largest in enumerate(config.needed_ids):
         assert ids[:, level].unique().tolist() == list(range(largest + 1))
 
 
 def test_test_operands_have_full_length_and_are_not_the_validation_ones():
-    test, validation = (cell_problems(part, 4, 7, 50) for part in ("test", "validation"))
+    test, validation = (cell_problems(Addition(), part, (4, 7), 50) for part in ("test", "validation"))
     assert {len(str(operand)) for example in test for operand in parse_addition(example.query)} == {7}
     assert not {example.query for example in test} & {example.query for example in validation}
 
@@ -100,19 +102,39 @@ def test_smoke_scale_learns(trained):
 
 
 @torch.no_grad()
-def decode_greedily(model, example):
-    batch, cache, written = collate([example]), KVCache(len(example.text) + 1), ""
-    tokens = batch.tokens[:, : len(example.query) + 1]
-    while cache.length < cache.capacity and not written.endswith(EOS):
-        ids = batch.ids[:, cache.length : cache.length + tokens.shape[1]]
-        tokens = model(tokens, ids, cache)[:, -1:].argmax(-1)
-        written += VOCABULARY[tokens.item()]
+def decode_without_a_cache(model, example):
+    batch, written = collate([example]), ""
+    while len(written) <= len(example.response) and not written.endswith(EOS):
+        tokens = torch.from_numpy(tokenize(BOS + example.query + written))[None]
+        written += VOCABULARY[model(tokens, batch.ids[:, : tokens.shape[1]])[0, -1].argmax()]
     return written
 
 
 def test_teacher_forcing_gives_the_verdict_of_greedy_decoding(trained):
     _, model = trained
-    examples = [example for size in ((2, 1), (2, 2), (3, 3)) for example in cell_problems("test", *size, 20)]
-    verdicts = [decode_greedily(model, example) == example.response + EOS for example in examples]
+    cells = [cell_problems(Addition(), "test", size, 15) for size in ((2, 1), (2, 2), (3, 3))]
+    examples = [example for cell in cells for example in cell]
+    written = [text for cell in cells for text in decode(model, cell)]
+    assert written == [decode_without_a_cache(model, example) for example in examples]
+    verdicts = [text == example.response + EOS for text, example in zip(written, examples, strict=True)]
     assert solved(model, examples) == verdicts
     assert set(verdicts) == {True, False}
+
+
+def test_decoding_never_reads_the_response(trained):
+    _, model = trained
+    assert decode(model, [blank_addition([7, 8])]) == decode(model, [write_addition([7, 8])])
+    with pytest.raises(ValueError, match="one shape"):
+        decode(model, [blank_addition([7, 8]), blank_addition([70, 8])])
+
+
+def test_the_answer_alone_may_be_right_after_a_wrong_scratchpad(monkeypatch):
+    written = ["00>70>51$", "00>99>51$", "00>70>52$", "00>70>510", "00>70>51>"]
+    monkeypatch.setattr(scoring, "decode", lambda *_: written)
+    assert scoring.answered(None, [write_addition([7, 8])] * 5) == [True, True, False, False, False]
+
+
+def test_answers_are_scored_on_the_problems_of_the_corners(trained):
+    run, model = trained
+    metrics = run.config.replace(score_answers=True).task().evaluate(model).metrics
+    assert metrics["box_answer"] >= metrics["box_corner"] == run.metrics["box_corner"] > metrics["far_answer"]

@@ -7,14 +7,26 @@ from pathlib import Path
 import pytest
 import torch
 
-from arith_core.coupling import CouplingConfig
+from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
 from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
 from arith_core.training.formats import FORMAT_VERSION
 
 ROOT = Path(__file__).resolve().parents[1]
-STUDIES = {study.study: study for study in (ModularConfig, LweConfig, StringsConfig, CouplingConfig, SequencesConfig)}
+STUDIES = {
+    study.study: study
+    for study in (
+        ModularConfig,
+        LweConfig,
+        StringsConfig,
+        CouplingConfig,
+        ParityConfig,
+        MultiplicationConfig,
+        RelativeConfig,
+        SequencesConfig,
+    )
+}
 FIXTURES = sorted(ROOT.glob("tests/stored/format*/finished/*.json"))
 RECORDS = sorted(ROOT.glob("papermill_runs/recorded/*.json"))
 

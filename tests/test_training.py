@@ -8,7 +8,7 @@ import pytest
 import torch
 from filelock import FileLock
 
-from arith_core.coupling import CouplingConfig
+from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
 from arith_core.errors import DivergedError, UserError
 from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
@@ -18,7 +18,16 @@ from arith_core.training.device import choose_device
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
 from arith_core.training.task import to_device
 
-STUDIES = [ModularConfig, LweConfig, StringsConfig, CouplingConfig, SequencesConfig]
+STUDIES = [
+    ModularConfig,
+    LweConfig,
+    StringsConfig,
+    CouplingConfig,
+    ParityConfig,
+    MultiplicationConfig,
+    RelativeConfig,
+    SequencesConfig,
+]
 TINY = ModularConfig.at("smoke", steps=6)
 
 
@@ -259,7 +268,16 @@ def test_no_tensor_is_left_on_the_cpu(study):
     assert {weight.grad.device.type for weight in model.parameters()} == {"meta"}
 
 
-@pytest.mark.parametrize(("study", "millions"), [(ModularConfig, 3.2), (CouplingConfig, 63), (SequencesConfig, 91.5)])
+@pytest.mark.parametrize(
+    ("study", "millions"),
+    [
+        (ModularConfig, 3.2),
+        (CouplingConfig, 63),
+        (ParityConfig, 25.3),
+        (MultiplicationConfig, 63),
+        (SequencesConfig, 91.5),
+    ],
+)
 def test_paper_scale_has_the_papers_size(study, millions):
     task = study.at("paper").task()
     with torch.device("meta"):

@@ -1,13 +1,13 @@
-"""Settings and scales of the coupling study."""
+"""Settings and scales for multi-operand addition."""
 
 import math
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
-from arith_core.coupling.addition import largest_ids
-from arith_core.coupling.task import CouplingTask
-from arith_core.training import Config
+from arith_core.coupling.addition import Addition, Layout
+from arith_core.coupling.base import PAPER, ScratchpadConfig
+from arith_core.coupling.task import ScratchpadTask
 
 _LAPTOP: dict[str, Any] = {
     "n_layers": 2,
@@ -44,46 +44,33 @@ _SCALES = {
     | {"steps": 2000, "micro_batches": 2, "n_checks": 10}
     | {"max_operands": 4, "max_digits": 6, "test_operands": 7, "test_digits": 10, "cell_size": 40, "test_size": 300},
     "laptop": _LAPTOP,
-    "paper": {
-        "n_layers": 6,
-        "n_heads": 8,
-        "d_model": 1024,
-        "d_mlp": 2048,
-        "steps": 50_000,
-        "batch_size": 400,
-        "micro_batches": 8,
-        "train_size": 500_000,
-        "optimizer": "adamw",
-        "lr": 3e-5,
-        "beta2": 0.95,
-        "schedule": "cosine",
-        "warmup": 0.01,
-        "n_checks": 100,
-        "max_operands": 10,
-        "max_digits": 10,
-        "test_operands": 30,
-        "test_digits": 30,
-        "max_id": 40,
-    },
+    "paper": PAPER
+    | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40}
+    | {"max_operands": 10, "max_digits": 10, "test_operands": 30, "test_digits": 30},
 }
 
 
-class CouplingConfig(Config):
+class CouplingConfig(ScratchpadConfig):
     study: ClassVar = "coupling"
     scales: ClassVar = _SCALES
 
-    positions: Literal["coupled", "nope", "rope", "fire"] = "coupled"
     # The training box.
     max_operands: int = Field(ge=2, le=1000)
     max_digits: int = Field(ge=1, le=1000)
     # The test grid, from 2 operands and 1 digit.
     test_operands: int = Field(ge=2, le=1000)
     test_digits: int = Field(ge=1, le=1000)
-    max_id: PositiveInt | None = None  # of both position tables; None: what the test grid needs
-    micro_batches: PositiveInt = 1  # more of them: less padding and less memory, for the same gradient
-    train_size: PositiveInt | None = None  # None: every example is fresh
-    cell_size: PositiveInt = 100  # test problems in each cell of the grid
-    test_size: PositiveInt = 1000  # test problems at each of the two corners
+    layout: Layout = "standard"
+    chunks: Literal[1, 2] = 2  # 1: every operand's length is always drawn on its own
+    score_answers: bool = False  # at the two corners, also decode, and score the last number alone
+
+    @property
+    def problem(self) -> Addition:
+        return Addition(self.scratchpad, self.layout, self.chunks)
+
+    @property
+    def box(self) -> tuple[int, int]:
+        return self.max_operands, self.max_digits
 
     @property
     def far_corner(self) -> tuple[int, int]:
@@ -91,8 +78,8 @@ class CouplingConfig(Config):
         return math.ceil(1.5 * self.max_operands), math.ceil(1.5 * self.max_digits)
 
     @property
-    def largest_ids(self) -> tuple[int, int]:
-        return (self.max_id, self.max_id) if self.max_id else largest_ids(self.test_operands, self.test_digits)
+    def axes(self) -> dict[str, list[int]]:
+        return {"operands": list(range(2, self.test_operands + 1)), "digits": list(range(1, self.test_digits + 1))}
 
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
@@ -102,12 +89,9 @@ class CouplingConfig(Config):
                 f"the test grid must reach 1.5 times max_operands={self.max_operands} and "
                 f"max_digits={self.max_digits}: set test_operands >= {operands} and test_digits >= {digits}"
             )
-        needed = max(largest_ids(self.test_operands, self.test_digits))
-        if self.max_id is not None and self.max_id < needed:
-            raise ValueError(f"max_id={self.max_id} is too small: the test grid needs position IDs up to {needed}")
-        if self.positions == "rope" and (d_head := self.architecture().d_head) % 2:
-            raise ValueError(f"positions=rope needs an even d_head, not {d_head}")
+        if self.score_answers and self.layout == "no_padding":
+            raise ValueError("score_answers needs padding: without it, the IDs would give away the answer's length")
         return self
 
-    def task(self) -> CouplingTask:
-        return CouplingTask(self)
+    def task(self) -> ScratchpadTask:
+        return ScratchpadTask(self, self.score_answers)

@@ -1,36 +1,58 @@
-"""Training inside a box of operand counts and lengths, and testing on a grid that reaches past it."""
+"""Training inside a box of sizes, and testing on a grid that reaches past it."""
 
-from typing import TYPE_CHECKING, Literal
+import itertools
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from arith_core.coupling.addition import training_operands, write_addition
-from arith_core.coupling.model import ScratchpadModel
-from arith_core.coupling.scoring import cell_accuracy
+from arith_core.coupling.model import BLOCK, ScratchpadModel
+from arith_core.coupling.problem import Part, Size, cell_problems
+from arith_core.coupling.scoring import answered, solved
 from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, collate
 from arith_core.nn import FIRE, Learned, Positions, Rotary
 from arith_core.training.task import Evaluation, Task, group_by_length, training_stream
 
 if TYPE_CHECKING:
-    from arith_core.coupling.config import CouplingConfig
+    from arith_core.coupling.base import ScratchpadConfig
 
-_VALIDATION_SIZE = 50
+VALIDATION_SIZE = 50
 
 
-class CouplingTask(Task[ScratchpadModel, TokenBatch]):
-    def __init__(self, config: "CouplingConfig") -> None:
-        self.config = config
+def at_random_start(example: Example, largest_ids: Sequence[int], rng: np.random.Generator) -> Example:
+    """Each level starts at a random ID, so that short problems train the IDs that long ones will need."""
+    room = np.asarray(largest_ids) - example.ids.max(axis=1)
+    return example.shifted(rng.integers(room + 1).tolist())
+
+
+def token_batches(examples: Sequence[Example], count: int) -> list[TokenBatch]:
+    n_targets = sum(len(example.response) + 1 for example in examples)
+    groups = group_by_length([len(example.text) for example in examples], count)
+    return [collate([examples[index] for index in group], share=1 / n_targets) for group in groups]
+
+
+def response_loss(model: ScratchpadModel, batch: TokenBatch) -> Tensor:
+    logits = model(batch.tokens, batch.ids).flatten(0, 1)
+    total = functional.cross_entropy(logits, batch.targets.flatten(), ignore_index=IGNORED, reduction="sum")
+    return total * batch.share
+
+
+class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
+    def __init__(self, config: "ScratchpadConfig", score_answers: bool = False) -> None:
+        self.config, self.score_answers = config, score_answers
+        self.problem, self.largest_ids = config.problem, config.largest_ids
 
     def build_model(self) -> ScratchpadModel:
-        arch = self.config.architecture(causal=True, activation="geglu", norm="rms", post_norm=True, bias=False)
-        return ScratchpadModel(arch, self._positions())
+        arch = self.config.architecture(causal=True, **BLOCK)
+        return ScratchpadModel(arch, self._positions(), coupled=self.config.positions == "coupled")
 
     def _positions(self) -> Positions:
         match self.config.positions:
             case "coupled":
-                return Learned(self.config.largest_ids, self.config.d_model)
+                return Learned(self.largest_ids, self.config.d_model)
             case "rope":
                 return Rotary()
             case "fire":
@@ -41,39 +63,39 @@ class CouplingTask(Task[ScratchpadModel, TokenBatch]):
     def batches(self, step: int) -> list[TokenBatch]:
         config = self.config
         rng = training_stream(config.seed, step, config.batch_size, config.train_size)
-        examples = [self._training_example(rng) for _ in range(config.batch_size)]
-        n_targets = sum(len(example.response) + 1 for example in examples)
-        groups = group_by_length([len(example.text) for example in examples], config.micro_batches)
-        return [collate([examples[index] for index in group], share=1 / n_targets) for group in groups]
-
-    def _training_example(self, rng: np.random.Generator) -> Example:
-        example = write_addition(training_operands(rng, self.config.max_operands, self.config.max_digits))
-        # Each level starts at a random ID, so that short problems train the IDs that long ones will need.
-        room = np.asarray(self.config.largest_ids) - example.ids.max(axis=1)
-        return example.shifted(rng.integers(room + 1).tolist())
+        examples = [
+            at_random_start(self.problem.draw_within(rng, config.box), self.largest_ids, rng)
+            for _ in range(config.batch_size)
+        ]
+        return token_batches(examples, config.micro_batches)
 
     def loss(self, model: ScratchpadModel, batch: TokenBatch) -> Tensor:
-        logits = model(batch.tokens, batch.ids).flatten(0, 1)
-        total = functional.cross_entropy(logits, batch.targets.flatten(), ignore_index=IGNORED, reduction="sum")
-        return total * batch.share
+        return response_loss(model, batch)
 
     def validate(self, model: ScratchpadModel) -> dict[str, float]:
-        return self._corners(model, "validation", min(_VALIDATION_SIZE, self.config.test_size))
+        return self._corners(model, "validation", min(VALIDATION_SIZE, self.config.test_size))
 
     def evaluate(self, model: ScratchpadModel) -> Evaluation:
-        config = self.config
-        operands, digits = list(range(2, config.test_operands + 1)), list(range(1, config.test_digits + 1))
-        grid = np.array([[cell_accuracy(model, "test", m, n, config.cell_size) for n in digits] for m in operands])
+        config, axes = self.config, self.config.axes
+        sizes = list(itertools.product(*axes.values()))
+        cells = np.array([self._accuracy(model, "test", size, config.cell_size) for size in sizes])
+        inside = (np.array(sizes) <= config.box).all(axis=1)
         metrics = {
-            "box_mean": float(grid[: config.max_operands - 1, : config.max_digits].mean()),
+            "box_mean": float(cells[inside].mean()),
             **self._corners(model, "test", config.test_size),
-            "grid_mean": float(grid.mean()),
+            "grid_mean": float(cells.mean()),
         }
-        return Evaluation(metrics, {"operands": operands, "digits": digits, "accuracy": grid.round(4).tolist()})
+        if self.score_answers:
+            for name, size in (("box_answer", config.box), ("far_answer", config.far_corner)):
+                metrics[name] = fmean(answered(model, cell_problems(self.problem, "test", size, config.test_size)))
+        grid = cells.reshape([len(values) for values in axes.values()])
+        return Evaluation(metrics, {**axes, "accuracy": grid.round(4).tolist()})
 
-    def _corners(self, model: ScratchpadModel, part: Literal["validation", "test"], size: int) -> dict[str, float]:
-        config = self.config
+    def _corners(self, model: ScratchpadModel, part: Part, count: int) -> dict[str, float]:
         return {
-            "box_corner": cell_accuracy(model, part, config.max_operands, config.max_digits, size),
-            "far_corner": cell_accuracy(model, part, *config.far_corner, size),
+            "box_corner": self._accuracy(model, part, self.config.box, count),
+            "far_corner": self._accuracy(model, part, self.config.far_corner, count),
         }
+
+    def _accuracy(self, model: ScratchpadModel, part: Part, size: Size, count: int) -> float:
+        return fmean(solved(model, cell_problems(self.problem, part, size, count)))

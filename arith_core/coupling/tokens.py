@@ -1,5 +1,6 @@
 """A problem as text with position IDs, and a batch of them as tensors."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,11 +11,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 BOS, EOS = "^", "$"
-VOCABULARY = "0123456789+*=>" + BOS + EOS
+LARGEST_BASE = 100
+# One character for each digit: past z they are accented letters.
+DIGITS = (string.digits + string.ascii_lowercase + "".join(map(chr, range(0x100, 0x180))))[:LARGEST_BASE]
+VOCABULARY = DIGITS[:10] + "+*=>" + BOS + EOS + "-" + DIGITS[10:]
 IGNORED = -100
 
-_TOKEN_OF_BYTE = np.zeros(128, dtype=np.int64)
-_TOKEN_OF_BYTE[list(VOCABULARY.encode())] = np.arange(len(VOCABULARY))
+_CODES = np.array([ord(character) for character in VOCABULARY], dtype="<u4")
+_TOKEN_OF_CODE = np.zeros(_CODES.max() + 1, dtype=np.int64)
+_TOKEN_OF_CODE[_CODES] = np.arange(len(VOCABULARY))
+
+
+def vocabulary_size(base: int = 10, signed: bool = False) -> int:
+    """A model holds the start of `VOCABULARY`, as far as the last token that it needs."""
+    return 1 + max(map(VOCABULARY.index, EOS + DIGITS[base - 1] + ("-" if signed else "")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +53,11 @@ class TokenBatch(NamedTuple):
 
 
 def tokenize(text: str) -> NDArray[np.int64]:
-    return _TOKEN_OF_BYTE[np.frombuffer(text.encode(), dtype=np.uint8)]
+    return _TOKEN_OF_CODE[np.frombuffer(text.encode("utf-32-le"), dtype=np.dtype("<u4")).astype(np.int64)]
+
+
+def detokenize(tokens: NDArray[np.int64]) -> str:
+    return _CODES[tokens].tobytes().decode("utf-32-le")
 
 
 def collate(examples: Sequence[Example], share: float = 1.0) -> TokenBatch:

@@ -1,6 +1,5 @@
 """Expressions such as `5+9+200 mod 257`, answered by the shipped network."""
 
-import json
 import math
 import re
 from collections.abc import Callable
@@ -9,12 +8,11 @@ from functools import cache
 from itertools import islice
 
 from arith_core._integers import parse_int
-from arith_core._locations import pretrained_dir
 from arith_core.errors import UserError
 from arith_core.modular.config import ModularConfig
 from arith_core.modular.logarithms import check_prime
 from arith_core.modular.vernier import VOTES, Vernier
-from arith_core.training import Store
+from arith_core.training.store import load_shipped, shipped_config
 
 MOST_NUMBERS, MOST_DIGITS, MOST_DIGITS_OF_Q = 1000, 1000, 100
 _EXAMPLE = "write an expression such as 5+9+200 mod 257 or 5*9*200 mod 257"
@@ -31,10 +29,8 @@ class Calculation:
 @cache
 def shipped_vernier() -> Vernier:
     """The shipped network, which adds up to 16 terms mod any q, set up as `calculate` uses it."""
-    folder = pretrained_dir() / "modular"
-    (record,) = folder.glob("*.json")
-    config = ModularConfig(**json.loads(record.read_bytes())["config"])
-    return Vernier(Store(folder).load_model(config), config.n_terms, votes=VOTES)
+    n_terms = shipped_config("modular", ModularConfig).n_terms
+    return Vernier(load_shipped("modular", ModularConfig), n_terms, votes=VOTES)
 
 
 def calculate(expression: str) -> Calculation:

@@ -40,6 +40,7 @@ class _Context(NamedTuple):
     visible: Tensor | None  # None: every key, or the plain causal triangle in a decoder
     cache: KVCache | None
     patterns: list[Tensor] | None
+    memory: Tensor | None
 
 
 def _norm(arch: Architecture, wanted: bool = True) -> nn.Module:
@@ -59,10 +60,10 @@ class _Attention(nn.Module):
         self.value = nn.Linear(arch.d_model, width, bias=arch.bias)
         self.out = nn.Linear(width, arch.d_model, bias=arch.bias)
 
-    def forward(self, x: Tensor, context: _Context) -> Tensor:
+    def forward(self, x: Tensor, source: Tensor, context: _Context) -> Tensor:
         query, key, value = (
-            project(x).unflatten(-1, (self.arch.n_heads, -1)).transpose(1, 2)
-            for project in (self.query, self.key, self.value)
+            projected.unflatten(-1, (self.arch.n_heads, -1)).transpose(1, 2)
+            for projected in (self.query(x), self.key(source), self.value(source))
         )
         query, key = context.positions.rotate(query, context.ids), context.positions.rotate(key, context.ids)
         if context.cache is not None:
@@ -118,7 +119,9 @@ class _Block(nn.Module):
         self.dropout = nn.Dropout(arch.dropout)
 
     def forward(self, x: Tensor, context: _Context) -> Tensor:
-        x = self.after_attention(x + self.dropout(self.attention(self.before_attention(x), context)))
+        normed = self.before_attention(x)
+        source = normed if context.memory is None else self.before_attention(context.memory)
+        x = self.after_attention(x + self.dropout(self.attention(normed, source, context)))
         out: Tensor = self.after_mlp(x + self.dropout(self.mlp(self.before_mlp(x))))
         return out
 
@@ -146,8 +149,14 @@ class Transformer(nn.Module):
         real: Tensor | None = None,
         cache: KVCache | None = None,
         patterns: bool = False,
+        memory: Tensor | None = None,
     ) -> Activations:
-        """`x` is [batch, seq, d_model]; `ids` default to 0, 1, 2...; `real` [batch, keys] is False at padding."""
+        """`x` is [batch, seq, d_model]; `ids` default to 0, 1, 2...; `real` [batch, keys] is False at padding.
+
+        Given `memory` [batch, keys, d_model], the tokens attend to that, and not to one another.
+        """
+        if memory is not None and self.arch.causal:
+            raise ValueError("a decoder cannot attend to a memory, whose keys have no order")
         if cache is not None and not self.arch.causal:
             raise ValueError("an encoder cannot use a cache: its earlier tokens depend on the later ones")
         seq, past = x.shape[1], cache.length if cache is not None else 0
@@ -158,7 +167,7 @@ class Transformer(nn.Module):
             triangle = _triangle(seq, past + seq, x.device)
             visible = triangle if visible is None else triangle & visible
         key_ids = cache.extend("ids", ids) if cache is not None else ids
-        context = _Context(self.positions, ids, key_ids, visible, cache, [] if patterns else None)
+        context = _Context(self.positions, ids, key_ids, visible, cache, [] if patterns else None, memory)
         x = self.positions.embed(x, ids)
         for block in self.blocks:
             x = block(x, context)

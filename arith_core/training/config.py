@@ -63,6 +63,12 @@ class Config(BaseModel):
             )
         return self
 
+    def _check_rotary(self, levels: int = 1) -> None:
+        """For a study's validator: RoPE turns pairs of dimensions, at least one pair for each level of IDs."""
+        if (d_head := self.architecture().d_head) % (2 * levels):
+            wanted = "an even d_head" if levels == 1 else f"a d_head that is a multiple of {2 * levels}"
+            raise ValueError(f"RoPE needs {wanted}, not {d_head}")
+
     @classmethod
     def at(cls, scale: str = "laptop", /, **settings: Any) -> Self:
         """The study's settings at a scale (smoke, quick, laptop or paper), with some replaced."""

@@ -2,18 +2,20 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import torch
 from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError
 from torch import nn
 
 from arith_core._files import write_text
-from arith_core._locations import recorded_dir, store_dir
+from arith_core._locations import pretrained_dir, recorded_dir, store_dir
 from arith_core.errors import UserError
 from arith_core.training.config import Config
 from arith_core.training.device import seeded
 from arith_core.training.formats import FORMAT_VERSION, check_header, damaged, read_tensors, write_tensors
+
+AnyConfig = TypeVar("AnyConfig", bound=Config)
 
 
 class Run(BaseModel):
@@ -76,6 +78,16 @@ class Store:
             model: nn.Module = config.task().build_model()
         model.load_state_dict(weights)
         return model.eval()
+
+
+def shipped_config(name: str, study: type[AnyConfig]) -> AnyConfig:
+    """The config of the one run in `pretrained/name`."""
+    (record,) = (pretrained_dir() / name).glob("*.json")
+    return study(**json.loads(record.read_bytes())["config"])
+
+
+def load_shipped(name: str, study: type[Config]) -> nn.Module:
+    return Store(pretrained_dir() / name).load_model(shipped_config(name, study))
 
 
 def _read(path: Path, config: Config, source: str) -> Run:

@@ -1,12 +1,14 @@
-"""Learning curves, drawn the same way for every study."""
+"""Curves, drawn the same way for every study."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from arith_core.training import Run
+from arith_core.viz._style import PALETTE
 
 
 def draw_curves(axes: Axes, runs: Sequence[Run], metric: str, label: str, **style: Any) -> None:
@@ -16,6 +18,18 @@ def draw_curves(axes: Axes, runs: Sequence[Run], metric: str, label: str, **styl
         axes.plot(steps, values, label=None if index else label, linewidth=1.4, alpha=0.85, **style)
     axes.set_xlabel("training step")
     axes.set_xlim(left=0)
+
+
+def draw_band(axes: Axes, xs: Sequence[int], by_seed: Sequence[Sequence[float]], label: str, index: int) -> None:
+    """The median as a line, and the seeds' range as a band. `index` picks the look."""
+    values, colour = np.array(by_seed), PALETTE[index % len(PALETTE)]
+    look: dict[str, Any] = {
+        "marker": "os^Dv"[index % 5],
+        "linestyle": ("-", "--", ":", "-.")[index % 4],
+        "markersize": 4,
+    }
+    axes.plot(xs, np.median(values, axis=0), color=colour, label=label, **look)
+    axes.fill_between(xs, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.15, linewidth=0)
 
 
 def as_percent(axes: Axes, label: str, full_range: bool = True) -> None:

@@ -38,8 +38,7 @@ class StringsConfig(Config):
         n_keys = {"recall": self.q // 2, "multi_hop": self.q}  # recall keeps the upper half for its values
         if n_keys.get(self.problem, self.length) < self.length:
             raise ValueError(f"{self.problem} needs {self.length} different keys, and q={self.q} has too few")
-        if self.architecture().d_head % 2:
-            raise ValueError("RoPE needs an even d_head")
+        self._check_rotary()
         return self
 
     def task(self) -> StringsTask:
