@@ -1,6 +1,5 @@
 """The `arith` command. Each subcommand imports what it needs, so that `--help` does not wait for torch."""
 
-import codecs
 import dataclasses
 import importlib
 import json
@@ -188,8 +187,10 @@ def _read_input() -> str:
     data = sys.stdin.buffer.read(_LONGEST_INPUT + 1)
     if len(data) > _LONGEST_INPUT:
         raise UserError(f"an expression may take at most {_LONGEST_INPUT:,} bytes")
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as Windows PowerShell writes files
-    return data.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise UserError(f"standard input must be UTF-8 text, and byte {error.start + 1} is not") from None
 
 
 @arith.group()

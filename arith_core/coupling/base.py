@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import Any, Literal, Self
 
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from arith_core.coupling.problem import Problem, Size
 from arith_core.coupling.task import ScratchpadTask
@@ -27,6 +27,7 @@ PAPER: dict[str, Any] = {
 class ScratchpadConfig(Config):
     positions: Literal["coupled", "nope", "rope", "fire"] = "coupled"
     scratchpad: bool = True
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     max_id: PositiveInt | None = None  # of the position tables; None: what the test grid needs
     micro_batches: PositiveInt = 1  # more of them: less padding and less memory, for the same gradient
     train_size: PositiveInt | None = None  # None: every example is fresh

@@ -9,41 +9,38 @@ from arith_core.coupling.addition import Addition, Layout
 from arith_core.coupling.base import PAPER, ScratchpadConfig
 from arith_core.coupling.task import ScratchpadTask
 
-_LAPTOP: dict[str, Any] = {
+_QUICK: dict[str, Any] = {
     "n_layers": 2,
-    "n_heads": 4,
-    "d_model": 96,
-    "d_head": 32,
-    "d_mlp": 192,
-    "steps": 4500,
+    "n_heads": 2,
+    "d_model": 64,
+    "d_head": 64,
+    "d_mlp": 64,
+    "steps": 2000,
     "batch_size": 16,
-    "micro_batches": 3,
+    "micro_batches": 2,
     "optimizer": "muon",
-    "lr": 3e-3,
+    "lr": 1e-2,
     "beta2": 0.95,
     "cooldown": 0.6,
-    "max_operands": 6,
-    "max_digits": 8,
-    "test_operands": 10,
-    "test_digits": 14,
+    "label_smoothing": 0.1,
+    "n_checks": 10,
+    "max_operands": 4,
+    "max_digits": 6,
+    "test_operands": 7,
+    "test_digits": 10,
+    "cell_size": 40,
+    "test_size": 300,
 }
 _SCALES = {
-    "smoke": _LAPTOP
-    | {
-        "n_layers": 1,
-        "d_model": 48,
-        "d_head": 16,
-        "d_mlp": 96,
-        "steps": 500,
-        "micro_batches": 1,
-        "lr": 1e-2,
-        "n_checks": 4,
-    }
+    "smoke": _QUICK
+    | {"n_layers": 1, "n_heads": 4, "d_model": 48, "d_head": 16, "d_mlp": 96}
+    | {"steps": 500, "micro_batches": 1, "n_checks": 4}
     | {"max_operands": 2, "max_digits": 1, "test_operands": 3, "test_digits": 3, "cell_size": 20, "test_size": 20},
-    "quick": _LAPTOP
-    | {"steps": 2000, "micro_batches": 2, "n_checks": 10}
-    | {"max_operands": 4, "max_digits": 6, "test_operands": 7, "test_digits": 10, "cell_size": 40, "test_size": 300},
-    "laptop": _LAPTOP,
+    "quick": _QUICK,
+    "laptop": _QUICK
+    | {"n_heads": 4, "d_model": 128, "d_head": 32, "lr": 2.5e-3}
+    | {"steps": 3500, "n_checks": 20, "cell_size": 100, "test_size": 1000}
+    | {"max_operands": 6, "max_digits": 8, "test_operands": 9, "test_digits": 12},
     "paper": PAPER
     | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40}
     | {"max_operands": 10, "max_digits": 10, "test_operands": 30, "test_digits": 30},

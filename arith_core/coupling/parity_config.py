@@ -10,22 +10,24 @@ from arith_core.coupling.parity import Parity
 _LAPTOP: dict[str, Any] = {
     "n_layers": 2,
     "n_heads": 2,
-    "d_model": 64,
-    "d_head": 32,
+    "d_model": 128,
     "d_mlp": 64,
-    "steps": 1500,
-    "batch_size": 16,
+    "steps": 1000,
+    "batch_size": 48,
+    "micro_batches": 2,
     "optimizer": "muon",
-    "lr": 6e-3,
+    "lr": 2e-3,
     "beta2": 0.95,
     "cooldown": 0.6,
+    "label_smoothing": 0.1,
     "n_checks": 5,
     "max_bits": 20,
     "test_bits": 100,
+    "cell_size": 50,
 }
 _SCALES = {
     "smoke": _LAPTOP
-    | {"n_layers": 1, "d_model": 32, "d_head": 16, "steps": 200, "lr": 1e-2, "n_checks": 4}
+    | {"n_layers": 1, "d_model": 32, "steps": 200, "batch_size": 16, "micro_batches": 1, "lr": 1e-2, "n_checks": 4}
     | {"max_bits": 4, "test_bits": 8, "cell_size": 20, "test_size": 20},
     "quick": _LAPTOP | {"steps": 600, "cell_size": 40, "test_size": 300},
     "laptop": _LAPTOP,

@@ -34,9 +34,9 @@ def token_batches(examples: Sequence[Example], count: int) -> list[TokenBatch]:
     return [collate([examples[index] for index in group], share=1 / n_targets) for group in groups]
 
 
-def response_loss(model: ScratchpadModel, batch: TokenBatch) -> Tensor:
-    logits = model(batch.tokens, batch.ids).flatten(0, 1)
-    total = functional.cross_entropy(logits, batch.targets.flatten(), ignore_index=IGNORED, reduction="sum")
+def response_loss(model: ScratchpadModel, batch: TokenBatch, smoothing: float = 0.0) -> Tensor:
+    logits, targets = model(batch.tokens, batch.ids).flatten(0, 1), batch.targets.flatten()
+    total = functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing)
     return total * batch.share
 
 
@@ -70,7 +70,7 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
         return token_batches(examples, config.micro_batches)
 
     def loss(self, model: ScratchpadModel, batch: TokenBatch) -> Tensor:
-        return response_loss(model, batch)
+        return response_loss(model, batch, self.config.label_smoothing)
 
     def validate(self, model: ScratchpadModel) -> dict[str, float]:
         return self._corners(model, "validation", min(VALIDATION_SIZE, self.config.test_size))

@@ -1,0 +1,3 @@
+# The recorded runs of 20_scratchpads.
+notebook: 20_scratchpads
+parameters: {controls: true}
