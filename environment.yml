@@ -20,6 +20,7 @@ dependencies:
   - platformdirs>=4
   - pydantic>=2.8,<3
   - pytorch>=2.9,<3
+  - python-flint>=0.8,<1
   - requests>=2.32,<3
   - ruamel.yaml>=0.18
   - safetensors>=0.4.5

@@ -2,13 +2,13 @@
 
 from decimal import Decimal
 
-_SAFE_DIGITS = 600  # under the lowest limit that Python can be set to
+SAFE_DIGITS = 600  # under the lowest limit that Python can be set to
 
 
 def parse_int(text: str) -> int:
     """`text` must already be known to be digits with an optional sign."""
-    return int(text) if len(text) <= _SAFE_DIGITS else int(Decimal(text))
+    return int(text) if len(text) <= SAFE_DIGITS else int(Decimal(text))
 
 
 def digits_of(value: int) -> str:
-    return str(value) if value.bit_length() <= 3 * _SAFE_DIGITS else str(Decimal(value))
+    return str(value) if value.bit_length() <= 3 * SAFE_DIGITS else str(Decimal(value))

@@ -24,6 +24,7 @@ _PRESETS = {
     "multiplication": "coupling.MultiplicationConfig",
     "relative": "coupling.RelativeConfig",
     "sequences": "sequences.SequencesConfig",
+    "ranker": "sequences.RankerConfig",
 }
 _LONGEST_SHOWN, _LONGEST_INPUT = 2000, 2_000_000
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -118,8 +119,8 @@ def sweep(
 def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool, device: str, as_json: bool) -> None:
     """Train one run, or load it if it exists.
 
-    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative or sequences. A KEY is any of its
-    settings, or `scale`: smoke, quick, laptop (the default) or paper.
+    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, sequences or ranker. A KEY is any of
+    its settings, or `scale`: smoke, quick, laptop (the default) or paper.
 
     \b
     Example: arith train modular n_terms=16 q=3329 sampler=uni
@@ -191,6 +192,44 @@ def _read_input() -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"standard input must be UTF-8 text, and byte {error.start + 1} is not") from None
+
+
+@arith.command("next", context_settings={"ignore_unknown_options": True})  # a term may start with a minus
+@click.argument("words", nargs=-1, metavar="[TERM]...")
+@click.option("--file", type=click.Path(path_type=Path), help="A file of one sequence or many; - is standard input.")
+@click.option("--top", type=click.IntRange(min=1), default=5, show_default=True, help="Candidates to list, at most.")
+@click.option("--ahead", type=int, default=1, show_default=True, help="Terms by which to continue the best candidate.")
+@click.option(
+    "--oeis", "copy", type=click.Path(path_type=Path), help="Also look in the copy of the OEIS in this folder."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each sequence, and nothing else.")
+def next_term(
+    words: tuple[str, ...], file: Path | None, top: int, ahead: int, copy: Path | None, as_json: bool
+) -> None:
+    """Predict the next term of a sequence, or fill one gap.
+
+    \b
+    Examples: arith next 1 2 5 14 42 132 429
+              arith next "1 1 2 ? 5 8"
+              arith next --file b000045.txt --ahead 10
+    """
+    if options := [word for word in words if word.startswith("--")]:
+        raise unknown_name("option", options[0], ["--file", "--top", "--ahead", "--oeis", "--json"])
+    if bool(words) == bool(file):
+        raise UserError("give either terms, as in `arith next 1 1 2 3 5`, or --file")
+
+    from arith_core.sequences import listing, predictor
+    from arith_core.sequences.reading import formats, text
+
+    if file is None:
+        entries = formats.parse_entries(" ".join(words), "the terms")
+    else:
+        piped = str(file) == "-"
+        entries = formats.parse_entries(
+            text.read_text(None if piped else file), "standard input" if piped else str(file)
+        )
+    for entry, candidates in zip(entries, predictor.predict(entries, top, ahead, copy), strict=True):
+        click.echo((listing.as_json if as_json else listing.as_text)(entry, candidates))
 
 
 @arith.group()

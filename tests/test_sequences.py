@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from arith_core.sequences import SequencesConfig, encode_terms, totient_ratio
-from arith_core.sequences.features import collate, draw_mask
+from arith_core.sequences.controls import control_cross_entropies
+from arith_core.sequences.features import Masked, collate, draw_mask
 from arith_core.sequences.scoring import Tally
 from arith_core.sequences.spectrum import bootstrap_spectrum
 from arith_core.training import get_run
 
 MODULI = range(2, 102)
-EDGES = [0, 1, -1, 2**63 - 1, 2**63, -(2**63), -(2**63) - 1]
+EDGES = [0, 1, -1, 2**54 - 1, 2**54, -(2**54), 2**63 - 1, 2**63, -(2**63), -(2**63) - 1]
 SEQUENCES = [[3, -7, 0, 10**25, 12, 99], [1, 1, 2, 3]]
 MASKS = [np.array([0, 1, 1, 1, 0, 0], dtype=bool), np.array([0, 0, 0, 1], dtype=bool)]
 HIDDEN = [-7, 0, 10**25, 3]
@@ -91,8 +92,8 @@ def test_loss_and_metrics_agree_with_plain_loops(model):
         gains.append(1 - scaled)
         near.append(error < 0.5)
         signs.append(int(prediction.sign_logits[row].argmax()) == sign)
-    assert model.loss(prediction, batch).tolist() == pytest.approx(losses, rel=1e-5)
-    tally = Tally(model, SEQUENCES, MASKS)
+    assert model.loss(batch).tolist() == pytest.approx(losses, rel=1e-5)
+    tally = Tally(model, Masked(SEQUENCES, MASKS))
     expected = {"mma": np.mean(hits), "magnitude": np.mean(near), "sign": np.mean(signs), "mean_nig": np.mean(gains)}
     assert tally.metrics() == pytest.approx(expected, abs=1e-5)
     assert tally.cross_entropy[1, 0] == pytest.approx(-float(classifier(prediction, 3, 2)[1]), abs=1e-5)
@@ -119,8 +120,32 @@ def test_correlation_and_its_intervals_agree_with_scipy():
     sequences = stats.bootstrap([everything], lambda rows: pearson(nig(rows), ratios), rng=rng, **options)
     moduli = stats.bootstrap([nig(everything), ratios], pearson, paired=True, rng=rng, **options)
     assert ours["r"] == pytest.approx(stats.pearsonr(nig(everything), ratios).statistic)
+    left = [one - np.polyval(np.polyfit(np.log(MODULI), one, 1), np.log(MODULI)) for one in (nig(everything), ratios)]
+    assert ours["partial_r"] == pytest.approx(pearson(*left))
     assert ours["r_interval_sequences"] == pytest.approx(sequences.confidence_interval, abs=0.02)
     assert ours["r_interval_moduli"] == pytest.approx(moduli.confidence_interval, abs=0.02)
+
+
+def test_controls_know_frequencies_and_neighbours():
+    rng = np.random.default_rng(0)
+
+    def constant_runs(count):
+        sequences = [[int(2 * rng.integers(1000))] * 12 for _ in range(count)]
+        return Masked(sequences, [draw_mask(rng, 12, 0.15) for _ in sequences])
+
+    scored = constant_runs(200)
+    sums = control_cross_entropies(constant_runs(2000), scored, [2, 3, 7])
+    means = {name: values.sum(0) / sum(mask.sum() for mask in scored.masks) for name, values in sums.items()}
+    assert means["frequencies"] == pytest.approx([0, math.log(3), math.log(7)], abs=0.03)
+    assert means["copy"] == pytest.approx([0, 0, 0], abs=0.01)
+
+
+def test_the_copy_control_cannot_see_the_masked_term():
+    rng = np.random.default_rng(0)
+    sequences = rng.integers(1000, size=(2000, 12)).tolist()
+    masked = Masked(sequences, [draw_mask(rng, 12, 0.3) for _ in sequences])
+    total = control_cross_entropies(masked, masked, [5, 7])["copy"].sum(0)
+    assert total / sum(mask.sum() for mask in masked.masks) == pytest.approx(np.log([5, 7]), abs=0.02)
 
 
 def test_an_epoch_reads_each_training_sequence_once():

@@ -38,8 +38,7 @@ _SCALES = {
     | {"max_operands": 2, "max_digits": 1, "test_operands": 3, "test_digits": 3, "cell_size": 20, "test_size": 20},
     "quick": _QUICK,
     "laptop": _QUICK
-    | {"n_heads": 4, "d_model": 128, "d_head": 32, "lr": 2.5e-3}
-    | {"steps": 3500, "n_checks": 20, "cell_size": 100, "test_size": 1000}
+    | {"steps": 6000, "n_checks": 20, "cell_size": 100, "test_size": 1000}
     | {"max_operands": 6, "max_digits": 8, "test_operands": 9, "test_digits": 12},
     "paper": PAPER
     | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40}

@@ -1,5 +1,6 @@
 """The transformer body: vectors in, vectors out. Each study adds its own embedding and heads."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -24,6 +25,7 @@ class Architecture:
     post_norm: bool = False  # normalise each residual sum too, not only each sublayer's input
     bias: bool = True
     dropout: float = 0.0
+    bf16: bool = False  # autocast the blocks while training; what comes before and after them stays in float32
 
 
 class Activations(NamedTuple):
@@ -76,7 +78,9 @@ class _Attention(nn.Module):
         dropout = self.arch.dropout if self.training else 0.0
         bias = context.positions.bias(self.layer, context.ids, context.key_ids)
         visible = context.visible
-        if bias is None and context.patterns is None:
+        # On a CPU the fused kernel's backward pass is several times slower in bfloat16 than two plain products.
+        fused = not (query.is_cpu and query.dtype == torch.bfloat16)
+        if fused and bias is None and context.patterns is None:
             is_causal = self.arch.causal and visible is None
             return functional.scaled_dot_product_attention(query, key, value, visible, dropout, is_causal)
         if self.arch.causal and visible is None:
@@ -169,8 +173,9 @@ class Transformer(nn.Module):
         key_ids = cache.extend("ids", ids) if cache is not None else ids
         context = _Context(self.positions, ids, key_ids, visible, cache, [] if patterns else None, memory)
         x = self.positions.embed(x, ids)
-        for block in self.blocks:
-            x = block(x, context)
+        with torch.autocast(x.device.type, torch.bfloat16) if self.arch.bf16 and self.training else nullcontext():
+            for block in self.blocks:
+                x = block(x, context)
         if cache is not None:
             cache.length += seq
         return Activations(self.final_norm(x), context.patterns or [])

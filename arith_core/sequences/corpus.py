@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from arith_core._locations import OEIS_VARIABLE, fetched_oeis_dir, setting
 from arith_core.errors import UserError, unknown_name
 from arith_core.sequences.oeis_files import TermTable, read_keywords, read_stripped
@@ -23,6 +25,7 @@ class Corpus:
     label: Literal["oeis", "synthetic"]
     fingerprint: str  # of the sequences that passed the filter, so the same on every machine
     parts: Mapping[Part, TermTable]
+    keywords: Mapping[str, frozenset[str]]  # of the entries for which they are known
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(table):,} {part}" for part, table in self.parts.items())
@@ -56,7 +59,7 @@ def build_corpus(
             text = ",".join(terms[:MAX_TERMS]) + ","
             parts[part_of(name)][name] = text
             digest.update(f"{name} {text}\n".encode())
-    return Corpus(label, digest.hexdigest()[:12], {part: TermTable(text) for part, text in parts.items()})
+    return Corpus(label, digest.hexdigest()[:12], {part: TermTable(text) for part, text in parts.items()}, keywords)
 
 
 def load_corpus(label: str = "auto") -> Corpus:
@@ -66,7 +69,7 @@ def load_corpus(label: str = "auto") -> Corpus:
     if label == "synthetic":
         return _synthetic_corpus()
     place = setting(OEIS_VARIABLE) or fetched_oeis_dir()
-    stripped = place if place.is_file() else _first_existing(place, "stripped.gz", "stripped")
+    stripped = stripped_in(place)
     if stripped is None:
         # A setting that points at nothing is a mistake, and no reason to train on other data.
         if setting(OEIS_VARIABLE):
@@ -74,12 +77,35 @@ def load_corpus(label: str = "auto") -> Corpus:
         if label == "oeis":
             raise UserError(f"no copy of the OEIS was found; run `arith oeis fetch`, or point {OEIS_VARIABLE} at yours")
         return _synthetic_corpus()
-    keywords = _first_existing(stripped.parent, "keywords.tsv.gz", "keywords.tsv", "oeisdata/seq", "seq")
+    keywords = find_file(stripped.parent, "keywords.tsv.gz", "keywords.tsv", "oeisdata/seq", "seq")
     stamps = tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in (stripped, keywords) if path)
     return _oeis_corpus(stripped, keywords, stamps)
 
 
-def _first_existing(folder: Path, *names: str) -> Path | None:
+def the_corpus(label: str, fingerprint: str, test_part: Part) -> Corpus:
+    """The corpus that a config names, if it is the one at hand and large enough."""
+    corpus = load_corpus(label)
+    if corpus.fingerprint != fingerprint:
+        raise UserError(
+            f"this config is for the {label} corpus {fingerprint}, but the copy at hand is "
+            f"{corpus.fingerprint}; leave out the fingerprint to train on that one"
+        )
+    for part in ("train", "validation", test_part):
+        if not corpus.parts[part]:
+            raise UserError(f"the corpus is too small: after the filter, its {part} part is empty")
+    return corpus
+
+
+def sample(table: TermTable, rng: np.random.Generator, size: int | None) -> list[list[int]]:
+    names = list(table)
+    return [table[names[index]] for index in rng.permutation(len(names))[:size]]
+
+
+def stripped_in(place: Path) -> Path | None:
+    return place if place.is_file() else find_file(place, "stripped.gz", "stripped")
+
+
+def find_file(folder: Path, *names: str) -> Path | None:
     return next((folder / name for name in names if (folder / name).exists()), None)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -9,31 +10,63 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-_INT64_LIMIT = 2**63
+# Below this a term is also kept whole, with room in an int64 for sums of a few hundred such terms.
+WHOLE_LIMIT = 2**54
 
 
 class Features(NamedTuple):
     magnitude: NDArray[np.float32]  # [terms]: 1 + log10|x|, and 0 for 0
     sign: NDArray[np.int64]  # [terms]: 0 for positive, 1 for negative, 2 for zero
     residues: NDArray[np.int64]  # [terms, moduli]
+    value: NDArray[np.int64]  # [terms]: the term itself, or WHOLE_LIMIT if it is too large
 
 
 def encode_terms(terms: Sequence[int], moduli: Sequence[int] = range(2, 102)) -> Features:
     """Exact for integers of any size: none is converted to a float."""
     magnitude = np.array([1 + math.log10(abs(term)) if term else 0.0 for term in terms], dtype=np.float32)
     sign = np.array([0 if term > 0 else 1 if term else 2 for term in terms], dtype=np.int64)
-    large = {index: term for index, term in enumerate(terms) if abs(term) >= _INT64_LIMIT}
-    small = np.array([0 if index in large else term for index, term in enumerate(terms)], dtype=np.int64)
-    residues = small[:, None] % np.asarray(moduli, dtype=np.int64)
-    for index, term in large.items():
-        residues[index] = [term % int(modulus) for modulus in moduli]
-    return Features(magnitude, sign, residues)
+    return Features(magnitude, sign, residues_of(terms, moduli), _whole(terms))
+
+
+def _whole(terms: Sequence[int]) -> NDArray[np.int64]:
+    return np.array([term if -WHOLE_LIMIT < term < WHOLE_LIMIT else WHOLE_LIMIT for term in terms], dtype=np.int64)
+
+
+def residues_of(terms: Sequence[int], moduli: Sequence[int]) -> NDArray[np.int64]:
+    value, divisors = _whole(terms), np.asarray(moduli, dtype=np.int64)
+    residues: NDArray[np.int64] = value[:, None] % divisors
+    if large := np.flatnonzero(value == WHOLE_LIMIT).tolist():
+        # Long division is slow, so it is done once for each group of moduli.
+        periods, group = shared_periods(tuple(divisors.tolist()), 2**63 - 1)
+        reduced = np.array([[terms[index] % period for period in periods] for index in large], dtype=np.int64)
+        residues[large] = reduced[:, group] % divisors
+    return residues
+
+
+@cache
+def shared_periods(moduli: tuple[int, ...], limit: int) -> tuple[list[int], list[int]]:
+    """A few numbers up to `limit`, and for each modulus the index of one that it divides."""
+    periods: list[int] = []
+    group = {}
+    for modulus in sorted(moduli, reverse=True):
+        fitting = [index for index, period in enumerate(periods) if math.lcm(period, modulus) <= limit]
+        if not fitting:
+            periods.append(modulus)
+        index = max(fitting, key=lambda index: math.gcd(periods[index], modulus), default=len(periods) - 1)
+        periods[index], group[modulus] = math.lcm(periods[index], modulus), index
+    return periods, [group[modulus] for modulus in moduli]
+
+
+class Masked(NamedTuple):
+    sequences: Sequence[list[int]]
+    masks: Sequence[NDArray[np.bool_]]
 
 
 class MaskedBatch(NamedTuple):
     magnitude: Tensor  # [batch, seq]
     sign: Tensor  # [batch, seq]
     residues: Tensor  # [batch, seq, moduli]
+    value: Tensor  # [batch, seq]
     real: Tensor  # [batch, seq]: False at padding
     masked: Tensor  # [batch, seq]
     where: Tensor  # [n_masked]: the masked places in batch × seq, found here so that the device need not search
@@ -49,6 +82,12 @@ def draw_mask(rng: np.random.Generator, length: int, rate: float) -> NDArray[np.
     mask = rng.random(length) < rate
     if not mask.any():
         mask[rng.integers(length)] = True
+    return mask
+
+
+def mask_at(length: int, place: int) -> NDArray[np.bool_]:
+    mask = np.zeros(length, dtype=bool)
+    mask[place] = True
     return mask
 
 
@@ -69,6 +108,7 @@ def collate(
         magnitude=padded(features.magnitude),
         sign=padded(features.sign),
         residues=padded(features.residues),
+        value=padded(features.value),
         real=torch.from_numpy(real),
         masked=masked,
         where=masked.flatten().nonzero().squeeze(1),

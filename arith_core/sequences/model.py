@@ -1,4 +1,4 @@
-"""IntSeqBERT: two streams fused by FiLM, an encoder, three heads, and the paper's loss."""
+"""IntSeqBERT and its two baselines: an embedding, an encoder, three heads, and the paper's loss."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from arith_core.nn import Architecture, Sinusoidal, Transformer
+from arith_core.nn import Activations, Architecture, Positions, Sinusoidal, Transformer
 from arith_core.sequences.features import MaskedBatch
 
-_RESIDUE_WEIGHT = 2.0
+RESIDUE_WEIGHT = 2.0
+VOCABULARY = 20_000
+_PAD, _MASK, _UNKNOWN = range(VOCABULARY, VOCABULARY + 3)
+_N_NAMED = 16
 
 
 class Prediction(NamedTuple):
@@ -23,57 +26,137 @@ class Prediction(NamedTuple):
     residue_log_probs: Tensor  # [n_masked, sum of moduli]: each modulus's classes, one after another
 
 
-def _mlp(d_in: int, d_hidden: int, d_out: int) -> nn.Module:
+class Named(NamedTuple):
+    """Integers that a network names outright, likeliest first, and what it believes if the term is none of them."""
+
+    values: Tensor  # [n_masked, count]
+    probabilities: Tensor  # [n_masked, count]
+    rest: Tensor  # [n_masked]: the probability that is left
+    otherwise: Prediction
+
+
+def mlp(d_in: int, d_hidden: int, d_out: int) -> nn.Module:
     return nn.Sequential(nn.Linear(d_in, d_hidden), nn.GELU(), nn.Linear(d_hidden, d_out))
 
 
-class IntSeqBERT(nn.Module):
+class Encoder(nn.Module):
+    """All but the embedding. A subclass makes that, and then calls `add_body`."""
+
     first_class: Tensor  # [moduli]: where each modulus's classes start
     log_moduli: Tensor  # [moduli]
-    circle: Tensor  # [sum of moduli, 2]: sine and cosine of each class
 
-    def __init__(self, arch: Architecture, moduli: Sequence[int]) -> None:
+    def __init__(self, moduli: Sequence[int]) -> None:
         super().__init__()
         self.moduli = list(moduli)
         sizes = torch.tensor(self.moduli)
-        angles = torch.cat([2 * math.pi * torch.arange(modulus) / modulus for modulus in moduli])
         self.register_buffer("first_class", sizes.cumsum(0) - sizes, persistent=False)
         self.register_buffer("log_moduli", sizes.log(), persistent=False)
-        self.register_buffer("circle", torch.stack([angles.sin(), angles.cos()], dim=-1), persistent=False)
 
-        width = arch.d_model
-        self.magnitude_stream = _mlp(5, width, width)
-        self.modulo_stream = nn.Sequential(nn.Linear(2 * len(moduli), width), nn.ReLU())
-        self.film = nn.Linear(width, 2 * width)
-        self.body = Transformer(arch, Sinusoidal())
-        self.magnitude_head = _mlp(width, width, 2)
-        self.sign_head = nn.Linear(width, 3)
-        self.residue_head = nn.Linear(width, sum(moduli))
+    def add_body(self, arch: Architecture, positions: Positions) -> None:
+        self.body = Transformer(arch, positions)
+        self.magnitude_head = mlp(arch.d_model, arch.d_model, 2)
+        self.sign_head = nn.Linear(arch.d_model, 3)
+        self.residue_head = nn.Linear(arch.d_model, sum(self.moduli))
 
     def embed(self, batch: MaskedBatch) -> Tensor:
-        """At a masked place both streams are zero, apart from the flag that says so."""
-        flag = batch.masked.unsqueeze(-1).float()
-        size = torch.cat([batch.magnitude.unsqueeze(-1), functional.one_hot(batch.sign, 3)], dim=-1)
-        waves = functional.embedding(batch.residues + self.first_class, self.circle).flatten(-2)
-        h_magnitude: Tensor = self.magnitude_stream(torch.cat([size * (1 - flag), flag], dim=-1))
-        gamma, beta = self.film(self.modulo_stream(waves * (1 - flag))).chunk(2, dim=-1)
-        fused: Tensor = (1 + gamma) * h_magnitude + beta
-        return fused
+        raise NotImplementedError
 
-    def forward(self, batch: MaskedBatch) -> Prediction:
-        hidden = batch.at_masked(self.body(self.embed(batch), real=batch.real).hidden)
+    def activations(self, batch: MaskedBatch, patterns: bool = False) -> Activations:
+        result: Activations = self.body(self.embed(batch), real=batch.real, patterns=patterns)
+        return result
+
+    def heads(self, hidden: Tensor, batch: MaskedBatch) -> Prediction:
+        """`hidden` is [n_masked, d_model]: the heads run at the masked places only."""
         mean, log_variance = self.magnitude_head(hidden).unbind(-1)
         classifiers = self.residue_head(hidden).split(self.moduli, dim=-1)
         log_probs = torch.cat([logits.log_softmax(-1) for logits in classifiers], dim=-1)
         return Prediction(mean, log_variance, self.sign_head(hidden), log_probs)
 
+    def forward(self, batch: MaskedBatch) -> Prediction:
+        return self.heads(batch.at_masked(self.activations(batch).hidden), batch)
+
+    def named(self, batch: MaskedBatch) -> Named:
+        """The paper's heads name no integer: that is the solver's work."""
+        prediction = self(batch)
+        nothing = prediction.mean.new_zeros(len(prediction.mean), 0)
+        return Named(nothing.long(), nothing, torch.ones_like(prediction.mean), prediction)
+
     def residue_cross_entropy(self, prediction: Prediction, batch: MaskedBatch) -> Tensor:
         """[n_masked, moduli], in nats."""
         return -prediction.residue_log_probs.gather(1, batch.at_masked(batch.residues) + self.first_class)
 
-    def loss(self, prediction: Prediction, batch: MaskedBatch) -> Tensor:
+    def magnitude_loss(self, prediction: Prediction, magnitude: Tensor) -> Tensor:
+        return functional.huber_loss(prediction.mean, magnitude, reduction="none")
+
+    def head_loss(self, prediction: Prediction, batch: MaskedBatch) -> Tensor:
         """For each masked term: Huber(μ, v) + CE(sign) + 2 · mean over m of CE_m / ln m."""
-        magnitude = functional.huber_loss(prediction.mean, batch.at_masked(batch.magnitude), reduction="none")
         sign = functional.cross_entropy(prediction.sign_logits, batch.at_masked(batch.sign), reduction="none")
         residues = (self.residue_cross_entropy(prediction, batch) / self.log_moduli).mean(-1)
-        return magnitude + sign + _RESIDUE_WEIGHT * residues
+        return self.magnitude_loss(prediction, batch.at_masked(batch.magnitude)) + sign + RESIDUE_WEIGHT * residues
+
+    def loss(self, batch: MaskedBatch) -> Tensor:
+        return self.head_loss(self(batch), batch)
+
+
+class IntSeqBERT(Encoder):
+    """Two streams fused by FiLM. With no `seen_moduli` it is the magnitude-only baseline."""
+
+    circle: Tensor  # [sum of moduli, 2]: sine and cosine of each class
+    seen: Tensor  # the indices of the moduli in the modulo stream
+
+    def __init__(
+        self, arch: Architecture, moduli: Sequence[int], seen_moduli: Sequence[int], positions: Positions | None = None
+    ) -> None:
+        super().__init__(moduli)
+        angles = torch.cat([2 * math.pi * torch.arange(modulus) / modulus for modulus in moduli])
+        self.register_buffer("circle", torch.stack([angles.sin(), angles.cos()], dim=-1), persistent=False)
+        self.register_buffer("seen", torch.tensor([self.moduli.index(m) for m in seen_moduli]), persistent=False)
+        width = arch.d_model
+        self.magnitude_stream = mlp(5, width, width)
+        if seen_moduli:
+            self.modulo_stream = nn.Sequential(nn.Linear(2 * len(seen_moduli), width), nn.ReLU())
+            self.film = nn.Linear(width, 2 * width)
+        self.add_body(arch, positions or Sinusoidal())
+
+    def embed(self, batch: MaskedBatch) -> Tensor:
+        """At a masked place both streams are zero, apart from the flag that says so."""
+        flag = batch.masked.unsqueeze(-1).float()
+        size = torch.cat([batch.magnitude.unsqueeze(-1), functional.one_hot(batch.sign, 3)], dim=-1)
+        h_magnitude: Tensor = self.magnitude_stream(torch.cat([size * (1 - flag), flag], dim=-1))
+        if not len(self.seen):
+            return h_magnitude
+        classes = batch.residues + self.first_class
+        if len(self.seen) < len(self.moduli):
+            classes = classes[..., self.seen]
+        waves = functional.embedding(classes, self.circle).flatten(-2)
+        gamma, beta = self.film(self.modulo_stream(waves * (1 - flag))).chunk(2, dim=-1)
+        fused: Tensor = (1 + gamma) * h_magnitude + beta
+        return fused
+
+
+class Vanilla(Encoder):
+    """A token for each of 0..19,999. It has the same heads, and one more over its vocabulary."""
+
+    def __init__(self, arch: Architecture, moduli: Sequence[int]) -> None:
+        super().__init__(moduli)
+        self.table = nn.Embedding(VOCABULARY + 3, arch.d_model)
+        self.add_body(arch, Sinusoidal())
+        self.token_head = nn.Linear(arch.d_model, VOCABULARY + 3)
+
+    @staticmethod
+    def tokens(batch: MaskedBatch) -> Tensor:
+        return batch.value.where((batch.value >= 0) & (batch.value < VOCABULARY), _UNKNOWN)
+
+    def embed(self, batch: MaskedBatch) -> Tensor:
+        vectors: Tensor = self.table(self.tokens(batch).where(batch.real, _PAD).where(~batch.masked, _MASK))
+        return vectors
+
+    def named(self, batch: MaskedBatch) -> Named:
+        hidden = batch.at_masked(self.activations(batch).hidden)
+        best = self.token_head(hidden).softmax(-1)[:, :VOCABULARY].topk(_N_NAMED)
+        return Named(best.indices, best.values, 1 - best.values.sum(-1), self.heads(hidden, batch))
+
+    def loss(self, batch: MaskedBatch) -> Tensor:
+        hidden = batch.at_masked(self.activations(batch).hidden)
+        token = functional.cross_entropy(self.token_head(hidden), batch.at_masked(self.tokens(batch)), reduction="none")
+        return token + self.head_loss(self.heads(hidden, batch), batch)

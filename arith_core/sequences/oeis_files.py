@@ -1,15 +1,12 @@
 """Readers for the OEIS's bulk files, plain or gzipped. A damaged file is refused with its name and line."""
 
-import codecs
-import gzip
-import io
 import re
-import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from arith_core._integers import parse_int
+from arith_core._integers import SAFE_DIGITS, parse_int
 from arith_core.errors import UserError
+from arith_core.sequences.reading.text import numbered_lines, read_text
 
 _ID = r"(A[0-9]{6,7})"
 # The closing comma is required: without it, a file cut in the middle of a number would pass.
@@ -18,28 +15,10 @@ _NAME_LINE = re.compile(_ID + r"(?:\s+(.*))?")
 _KEYWORDS_LINE = re.compile(_ID + r"(?:\s+([a-z]+(?:\s*,\s*[a-z]+)*))?")
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Numbered lines, without blank ones and comments."""
-    try:
-        with path.open("rb") as raw:
-            unpacked = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            wide = unpacked.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            with io.TextIOWrapper(unpacked, encoding="utf-16" if wide else "utf-8-sig") as text:
-                for number, line in enumerate(text, start=1):
-                    if (line := line.strip()) and not line.startswith("#"):
-                        yield number, line
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise UserError(f"{path} is a damaged or incomplete gzip file ({error})") from None
-    except UnicodeError:
-        raise UserError(f"{path} is damaged, or is not UTF-8 text") from None
-    except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}") from None
-
-
-def _read_table(path: Path, pattern: re.Pattern[str], example: str) -> dict[str, str]:
+def _read_table(text: str, path: str | Path, pattern: re.Pattern[str], example: str) -> dict[str, str]:
     table: dict[str, str] = {}
-    for number, line in _lines(path):
-        match = pattern.fullmatch(line)
+    for number, line in numbered_lines(text):
+        match = pattern.fullmatch(line.strip())
         if match is None:
             found = (
                 "an HTML page"
@@ -62,7 +41,8 @@ class TermTable(Mapping[str, list[int]]):
         self.text = text  # "0,1,1,2,"
 
     def __getitem__(self, name: str) -> list[int]:
-        return [parse_int(term) for term in self.text[name].split(",")[:-1]]
+        text = self.text[name]
+        return list(map(int if len(text) <= SAFE_DIGITS else parse_int, text.split(",")[:-1]))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.text)
@@ -73,17 +53,23 @@ class TermTable(Mapping[str, list[int]]):
 
 def read_stripped(path: str | Path) -> TermTable:
     """A mapping from A-number to terms."""
-    return TermTable(_read_table(Path(path), _TERMS_LINE, "A000045 ,0,1,1,2,"))
+    return stripped_table(read_text(Path(path)), str(path))
+
+
+def stripped_table(text: str, origin: str) -> TermTable:
+    return TermTable(_read_table(text, origin, _TERMS_LINE, "A000045 ,0,1,1,2,"))
 
 
 def read_names(path: str | Path) -> dict[str, str]:
-    return _read_table(Path(path), _NAME_LINE, "A000045 Fibonacci numbers")
+    return _read_table(read_text(Path(path)), path, _NAME_LINE, "A000045 Fibonacci numbers")
 
 
 def read_keywords(path: str | Path) -> dict[str, frozenset[str]]:
     """From a table of A-numbers and keywords, or from the `%K` lines in a clone of oeisdata."""
     path = Path(path)
-    table = _read_clone(path) if path.is_dir() else _read_table(path, _KEYWORDS_LINE, "A000045\tnonn,core")
+    table = (
+        _read_clone(path) if path.is_dir() else _read_table(read_text(path), path, _KEYWORDS_LINE, "A000045\tnonn,core")
+    )
     if not any(table.values()):
         raise UserError(f"{path} holds A-numbers but no keywords; is its second column missing?")
     sets = {words: frozenset(re.findall("[a-z]+", words)) for words in set(table.values())}
@@ -93,7 +79,9 @@ def read_keywords(path: str | Path) -> dict[str, frozenset[str]]:
 def _read_clone(folder: Path) -> dict[str, str]:
     table: dict[str, str] = {}
     for record in sorted((folder / "seq" if (folder / "seq").is_dir() else folder).rglob("A*.seq")):
-        found = next(((number, line) for number, line in _lines(record) if line.startswith("%K")), None)
+        found = next(
+            ((number, line) for number, line in numbered_lines(read_text(record)) if line.startswith("%K")), None
+        )
         if found is None:
             raise UserError(f"{record} has no %K line; is it damaged?")
         match = _KEYWORDS_LINE.fullmatch(found[1].removeprefix("%K").strip())

@@ -1,77 +1,113 @@
-"""Masked-term metrics, overall and for each modulus."""
+"""Masked-term metrics: overall, for each modulus, and for each size of term."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arith_core.sequences.features import MaskedBatch, collate
-from arith_core.sequences.model import IntSeqBERT
-from arith_core.sequences.spectrum import bootstrap_spectrum, information_gain
+from arith_core.sequences.features import Masked, MaskedBatch, collate
+from arith_core.sequences.model import Encoder
+from arith_core.sequences.spectrum import Floats, bootstrap_spectrum, information_gain
 from arith_core.training.task import Evaluation, group_by_length, random_stream, to_device
 
-_SEQUENCES_PER_PASS = 48
+BUCKETS = {"<1e2": 10**2, "<1e5": 10**5, "<1e20": 10**20, "<1e50": 10**50, "more": float("inf")}
+_SEQUENCES_PER_PASS = 32
+_MAGNITUDE_BINS = np.arange(0, 30.5, 0.5)
+
+
+def bucket_of(term: int) -> int:
+    return sum(abs(term) >= limit for limit in BUCKETS.values())
+
+
+def passes(model: Encoder, masked: Masked) -> Iterator[tuple[list[int], MaskedBatch]]:
+    """Batches of similar length on the model's device, each with the indices of its sequences."""
+    sequences, masks = masked
+    for group in group_by_length([len(terms) for terms in sequences], 1 + len(sequences) // _SEQUENCES_PER_PASS):
+        batch = collate([sequences[index] for index in group], [masks[index] for index in group], model.moduli)
+        yield group, to_device(batch, model)
+
+
+def spectrum_details(cross_entropy: Floats, n_masked: Floats, moduli: Sequence[int]) -> dict[str, Any]:
+    spectrum = bootstrap_spectrum(random_stream("bootstrap"), cross_entropy, n_masked, moduli)
+    return {name: values.round(4).tolist() for name, values in spectrum.items()}
+
+
+def _array(tensor: Tensor) -> NDArray[Any]:
+    return tensor.cpu().numpy()
 
 
 class Tally:
-    """Sums over the masked terms of some sequences."""
+    """How a model does on the masked terms of some sequences."""
 
-    def __init__(
-        self, model: IntSeqBERT, sequences: Sequence[Sequence[int]], masks: Sequence[NDArray[np.bool_]]
-    ) -> None:
-        self.moduli = model.moduli
-        self.first_class = model.first_class.cpu().numpy()
-        self.n_masked = np.array([mask.sum() for mask in masks], dtype=float)
-        self.cross_entropy = np.zeros((len(sequences), len(self.moduli)))
+    def __init__(self, model: Encoder, masked: Masked) -> None:
+        self.moduli, self.first_class = model.moduli, _array(model.first_class)
+        self.n_masked = np.array([mask.sum() for mask in masked.masks], dtype=float)
+        self.cross_entropy = np.zeros((len(self.n_masked), len(self.moduli)))
         self.seen = np.zeros(sum(self.moduli), dtype=np.int64)  # how often each residue was the truth
         self.right = np.zeros_like(self.seen)  # and how often the model then named it
-        self.signs = np.zeros(3, dtype=np.int64)
-        self.sign_right = self.magnitude_right = 0
-        for group in group_by_length([len(terms) for terms in sequences], 1 + len(sequences) // _SEQUENCES_PER_PASS):
-            batch = collate([sequences[index] for index in group], [masks[index] for index in group], self.moduli)
-            self._add(model, to_device(batch, model), np.asarray(group))
+        parts = [self._add(model, batch, np.asarray(group), masked) for group, batch in passes(model, masked)]
+        self.terms = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     @torch.no_grad()
-    def _add(self, model: IntSeqBERT, batch: MaskedBatch, group: NDArray[np.int64]) -> None:
-        def array(tensor: Tensor) -> NDArray[np.int64]:
-            return tensor.cpu().numpy()
-
+    def _add(self, model: Encoder, batch: MaskedBatch, group: NDArray[np.int64], masked: Masked) -> dict[str, Any]:
         prediction = model(batch)
-        owners = group[array(batch.where) // batch.masked.shape[1]]
-        np.add.at(self.cross_entropy, owners, model.residue_cross_entropy(prediction, batch).cpu().double().numpy())
-        truth, signs = array(batch.at_masked(batch.residues)), batch.at_masked(batch.sign)
-        answers = torch.stack([part.argmax(-1) for part in prediction.residue_log_probs.split(self.moduli, -1)], -1)
-        classes = truth + self.first_class
+        rows, places = np.divmod(_array(batch.where), batch.masked.shape[1])
+        np.add.at(self.cross_entropy, group[rows], _array(model.residue_cross_entropy(prediction, batch)).astype(float))
+        truth, signs = _array(batch.at_masked(batch.residues)), _array(batch.at_masked(batch.sign))
+        heads = np.split(_array(prediction.residue_log_probs), self.first_class[1:], axis=1)
+        hits, classes = np.stack([head.argmax(-1) for head in heads], -1) == truth, truth + self.first_class
         self.seen += np.bincount(classes.ravel(), minlength=len(self.seen))
-        self.right += np.bincount(classes[array(answers) == truth], minlength=len(self.seen))
-        self.signs += np.bincount(array(signs), minlength=3)
-        self.sign_right += int((prediction.sign_logits.argmax(-1) == signs).sum())
-        self.magnitude_right += int(((prediction.mean - batch.at_masked(batch.magnitude)).abs() < 0.5).sum())
+        self.right += np.bincount(classes[hits], minlength=len(self.seen))
+        size, mean = _array(batch.at_masked(batch.magnitude)), _array(prediction.mean)
+        return {
+            "mma": hits.mean(-1),
+            "magnitude": np.abs(mean - size) < 0.5,
+            "sign": _array(prediction.sign_logits.argmax(-1)) == signs,
+            "true_sign": signs,
+            "size": size,
+            "mean": mean,
+            "sigma": _array((prediction.log_variance / 2).exp()).astype(float),
+            "bucket": [bucket_of(masked.sequences[row][place]) for row, place in zip(group[rows], places, strict=True)],
+        }
+
+    def _accuracies(self, chosen: NDArray[np.bool_] | slice) -> dict[str, float]:
+        return {name: float(self.terms[name][chosen].mean()) for name in ("mma", "magnitude", "sign")}
 
     def metrics(self) -> dict[str, float]:
-        total = self.n_masked.sum()
+        nig = information_gain(self.cross_entropy.sum(0) / self.n_masked.sum(), self.moduli)
+        return self._accuracies(slice(None)) | {"mean_nig": float(nig.mean())}
+
+    def _magnitudes(self) -> dict[str, Any]:
+        size, mean, sigma = (self.terms[name] for name in ("size", "mean", "sigma"))
+        error, edges = np.abs(mean - size).astype(float), _MAGNITUDE_BINS
+        counts, *_ = np.histogram2d(size, mean.clip(0), [edges, edges])
+        tenths = [part for part in np.array_split(np.argsort(sigma), 10) if len(part)]
         return {
-            "mma": float(self.right.sum() / total / len(self.moduli)),
-            "magnitude": float(self.magnitude_right / total),
-            "sign": float(self.sign_right / total),
-            "mean_nig": float(information_gain(self.cross_entropy.sum(0) / total, self.moduli).mean()),
+            # True magnitude, predicted magnitude (the low edges of a cell) and count.
+            "magnitude_cells": [[edges[i], edges[j], int(counts[i, j])] for i, j in np.argwhere(counts).tolist()],
+            "within_sigmas": [round(float((error <= count * sigma).mean()), 4) for count in (1, 2, 3)],
+            "sigma_by_tenth": [float(f"{np.sqrt((sigma[part] ** 2).mean()):.3g}") for part in tenths],
+            "error_by_tenth": [float(f"{np.sqrt((error[part] ** 2).mean()):.3g}") for part in tenths],
         }
 
     def evaluation(self) -> Evaluation:
-        spectrum = bootstrap_spectrum(random_stream("bootstrap"), self.cross_entropy, self.n_masked, self.moduli)
-        total = self.n_masked.sum()
+        spectrum, total = spectrum_details(self.cross_entropy, self.n_masked, self.moduli), self.n_masked.sum()
         seen, right = np.split(self.seen, self.first_class[1:]), np.split(self.right, self.first_class[1:])
+        buckets = {name: self.terms["bucket"] == index for index, name in enumerate(BUCKETS)}
         details = {
             "n_sequences": len(self.n_masked),
             "n_masked": int(total),
             # Chance: the best constant answer, chosen on these very terms.
             "constant_mma": float(np.mean([counts.max() for counts in seen]) / total),
-            "constant_sign": float(self.signs.max() / total),
+            "constant_sign": float(np.bincount(self.terms["true_sign"]).max() / total),
+            "by_bucket": {name: {"n": int(c.sum())} | self._accuracies(c) for name, c in buckets.items() if c.any()},
+            **self._magnitudes(),
             "moduli": self.moduli,
-            **{name: values.round(5).tolist() for name, values in spectrum.items() if name != "r"},
+            **spectrum,
             "residue_seen": [counts.tolist() for counts in seen],
             "residue_right": [counts.tolist() for counts in right],
         }
-        return Evaluation({**self.metrics(), "r_totient": float(spectrum["r"])}, details)
+        return Evaluation({**self.metrics(), "r_totient": spectrum["r"]}, details)

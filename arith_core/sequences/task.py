@@ -6,37 +6,39 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arith_core.errors import UserError
-from arith_core.sequences.corpus import Part, load_corpus
-from arith_core.sequences.features import MaskedBatch, collate, draw_mask
-from arith_core.sequences.model import IntSeqBERT
-from arith_core.sequences.scoring import Tally
+from arith_core.sequences.answers import score_last_terms
+from arith_core.sequences.controls import control_cross_entropies
+from arith_core.sequences.corpus import Part, sample, the_corpus
+from arith_core.sequences.features import Masked, MaskedBatch, collate, draw_mask
+from arith_core.sequences.model import Encoder
+from arith_core.sequences.scoring import Tally, spectrum_details
 from arith_core.training.task import Evaluation, Task, group_by_length, random_stream
 
 if TYPE_CHECKING:
     from arith_core.sequences.config import SequencesConfig
 
-_VALIDATION_SIZE = 500
+_VALIDATION_SIZE, _CONTROL_SIZE = 500, 5000
+_SHORTEST_CUT, _SHOWN_BEFORE = 4, 5
 
 
-class SequencesTask(Task[IntSeqBERT, MaskedBatch]):
+def _ending_in_a_question(rng: np.random.Generator, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Cut the mask, mostly near its end. The last term is hidden, and the few before it are shown."""
+    cut = mask[: len(mask) - int(rng.random() ** 3 * (len(mask) - _SHORTEST_CUT + 1))].copy()
+    cut[-_SHOWN_BEFORE - 1 :] = False
+    cut[-1] = True
+    return cut
+
+
+class SequencesTask(Task[Encoder, MaskedBatch]):
     def __init__(self, config: "SequencesConfig") -> None:
         self.config = config
-        corpus = load_corpus(config.corpus)
-        if corpus.fingerprint != config.fingerprint:
-            raise UserError(
-                f"this config is for the {config.corpus} corpus {config.fingerprint}, but the copy at hand is "
-                f"{corpus.fingerprint}; leave out the fingerprint to train on that one"
-            )
-        for part in ("train", "validation", config.test_part):
-            if not corpus.parts[part]:
-                raise UserError(f"the corpus is too small: after the filter, its {part} part is empty")
+        corpus = the_corpus(config.corpus, config.fingerprint, config.test_part)
         self.parts = corpus.parts
         self.names = list(corpus.parts["train"])
         self._order: tuple[int, NDArray[np.int64]] | None = None
 
-    def build_model(self) -> IntSeqBERT:
-        return IntSeqBERT(self.config.architecture(), self.config.moduli)
+    def build_model(self) -> Encoder:
+        return self.config.build_model()
 
     def _name_at(self, position: int) -> str:
         """Training reads the sequences epoch after epoch, each in an order of its own."""
@@ -51,25 +53,39 @@ class SequencesTask(Task[IntSeqBERT, MaskedBatch]):
         first = step * config.batch_size
         sequences = [self.parts["train"][self._name_at(first + index)] for index in range(config.batch_size)]
         masks = [draw_mask(rng, len(terms), config.mask_rate) for terms in sequences]
+        if config.next_share:
+            for index in np.flatnonzero(rng.random(len(masks)) < config.next_share):
+                masks[index] = _ending_in_a_question(rng, masks[index])
+                sequences[index] = sequences[index][: len(masks[index])]
         share = 1 / sum(int(mask.sum()) for mask in masks)
         return [
             collate([sequences[index] for index in group], [masks[index] for index in group], config.moduli, share)
             for group in group_by_length([len(terms) for terms in sequences], config.micro_batches)
         ]
 
-    def loss(self, model: IntSeqBERT, batch: MaskedBatch) -> Tensor:
-        return model.loss(model(batch), batch).sum() * batch.share
+    def loss(self, model: Encoder, batch: MaskedBatch) -> Tensor:
+        return model.loss(batch).sum() * batch.share
 
-    def validate(self, model: IntSeqBERT) -> dict[str, float]:
-        return self._tally(
-            model, "validation", min(_VALIDATION_SIZE, self.config.test_size or _VALIDATION_SIZE)
-        ).metrics()
+    def validate(self, model: Encoder) -> dict[str, float]:
+        size = min(_VALIDATION_SIZE, self.config.test_size or _VALIDATION_SIZE)
+        return Tally(model, self._masked("validation", size)).metrics()
 
-    def evaluate(self, model: IntSeqBERT) -> Evaluation:
-        return self._tally(model, self.config.test_part, self.config.test_size).evaluation()
+    def evaluate(self, model: Encoder) -> Evaluation:
+        config = self.config
+        masked = self._masked(config.test_part, config.test_size)
+        tally = Tally(model, masked)
+        metrics, details = tally.evaluation()
+        fit = self._masked("train", min(_CONTROL_SIZE, len(masked.masks)))
+        controls = control_cross_entropies(fit, masked, config.moduli)
+        spectra = {name: spectrum_details(sums, tally.n_masked, config.moduli) for name, sums in controls.items()}
+        details = {**details, "controls": spectra}
+        if not config.next_size:
+            return Evaluation(metrics, details)
+        last = score_last_terms(model, self._masked(config.test_part, config.next_size).sequences)
+        return Evaluation(metrics | last.metrics, {**details, **last.details})
 
-    def _tally(self, model: IntSeqBERT, part: Part, size: int | None) -> Tally:
+    def _masked(self, part: Part, size: int | None) -> Masked:
         """The same sequences and masks for every model."""
-        rng, names = random_stream(part), list(self.parts[part])
-        sequences = [self.parts[part][names[index]] for index in rng.permutation(len(names))[:size]]
-        return Tally(model, sequences, [draw_mask(rng, len(terms), self.config.mask_rate) for terms in sequences])
+        rng = random_stream(part)
+        sequences = sample(self.parts[part], rng, size)
+        return Masked(sequences, [draw_mask(rng, len(terms), self.config.mask_rate) for terms in sequences])

@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from torch import nn
 
 from arith_core._settings import explain
 from arith_core.errors import UserError, unknown_name
@@ -47,6 +48,7 @@ class Config(BaseModel):
     schedule: Literal["trapezoid", "cosine", "one_cycle"] = "trapezoid"
     warmup: float = Field(default=0.02, ge=0, le=1)  # share of the steps
     cooldown: float = Field(default=0.4, ge=0, le=1)  # share of the steps; trapezoid only
+    precision: Literal["fp32", "bf16"] = "fp32"  # of the transformer's blocks, in training
     n_checks: PositiveInt = 20  # points on the learning curve
 
     def __init__(self, /, **settings: Any) -> None:
@@ -102,11 +104,17 @@ class Config(BaseModel):
             d_head=self.d_head or self.d_model // self.n_heads,
             d_mlp=self.d_mlp,
             dropout=self.dropout,
+            bf16=self.precision == "bf16",
             **choices,
         )
 
     def task(self) -> "Task[Any, Any]":
         raise NotImplementedError(f"{type(self).__name__} must define task()")
+
+    def build_model(self) -> nn.Module:
+        """The untrained network. A study whose task needs data overrides this, so that weights load without any."""
+        model: nn.Module = self.task().build_model()
+        return model
 
 
 def _combinations(axes: Mapping[str, Sequence[Any]], fixed: Container[str] = ()) -> list[dict[str, Any]]:

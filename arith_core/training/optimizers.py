@@ -13,13 +13,14 @@ from arith_core.training.task import device_of
 
 
 class Muon(torch.optim.Optimizer):
-    """`torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`, but in float32 and batched by shape.
+    """`torch.optim.Muon` with `adjust_lr_fn="match_rms_adamw"`, but batched by shape, and in float32 unless `bf16`.
 
     torch's own orthogonalises in bfloat16, which most laptop CPUs emulate many times slower.
     """
 
-    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, bf16: bool = False) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
+        self.bf16 = bf16
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -34,7 +35,8 @@ class Muon(torch.optim.Optimizer):
                 state["momentum"].lerp_(matrix.grad, 1 - group["momentum"])
                 by_shape[matrix.shape].append((matrix, matrix.grad.lerp(state["momentum"], group["momentum"])))
             for shape, pairs in by_shape.items():
-                updates = _orthogonalise(torch.stack([direction for _, direction in pairs]))
+                directions = torch.stack([direction for _, direction in pairs])
+                updates = _orthogonalise(directions.bfloat16() if self.bf16 else directions)
                 # This scale gives the update AdamW's usual size, so that one learning rate serves both.
                 step_size = group["lr"] * 0.2 * math.sqrt(max(shape))
                 for (matrix, _), update in zip(pairs, updates, strict=True):
@@ -67,7 +69,7 @@ def build_optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optim
         betas=(0.9, config.beta2),
         fused=device_of(model).type in ("cpu", "cuda"),
     )
-    return [adamw, Muon(hidden, config.lr, config.weight_decay)] if hidden else [adamw]
+    return [adamw, Muon(hidden, config.lr, config.weight_decay, config.precision == "bf16")] if hidden else [adamw]
 
 
 def learning_rate(config: Config, step: int) -> float:

@@ -75,7 +75,7 @@ class Store:
             raise UserError(f"{self.folder} has no weights for {config.key}; train it here with fresh=True")
         weights, _ = read_tensors(path, config.key)
         with seeded(torch.device("cpu"), config.seed):
-            model: nn.Module = config.task().build_model()
+            model = config.build_model()
         model.load_state_dict(weights)
         return model.eval()
 

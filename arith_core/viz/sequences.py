@@ -1,7 +1,6 @@
 """Figures and widgets of the sequences study. Every panel names the corpus behind it."""
 
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Mapping, Sequence
 
 import ipywidgets
 import numpy as np
@@ -10,27 +9,22 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from sympy import factorint, isprime
 
 from arith_core.errors import UserError
-from arith_core.sequences import SequencesConfig, totient_ratio
+from arith_core.sequences import totient_ratio
 from arith_core.training import Run
-from arith_core.viz._curves import as_percent, draw_curves
+from arith_core.viz._curves import as_percent, draw_band, draw_curves
+from arith_core.viz._oeis import credit, title_of
 from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
 from arith_core.viz._widgets import live
 
-__all__ = ["learning_curves", "modulus_detail", "modulus_widget", "nig_against_totient", "nig_spectrum", "title_of"]
-
-_CREDIT = "Data: The OEIS Foundation Inc., oeis.org, CC BY-SA 4.0"
-
-
-def title_of(run: Run) -> str:
-    """The corpus and the length of training, such as "real OEIS, 4,000 steps"."""
-    config = cast(SequencesConfig, run.config)
-    corpus = "real OEIS" if config.corpus == "oeis" else "SYNTHETIC corpus"
-    return f"{corpus}, {config.steps:,} steps{', recorded' if run.source == 'recorded' else ''}"
-
-
-def _credit(figure: Figure, runs: Sequence[Run]) -> None:
-    if any(cast(SequencesConfig, run.config).corpus == "oeis" for run in runs):
-        figure.supxlabel(_CREDIT, x=0.995, ha="right", size=7, color=GREY)
+__all__ = [
+    "learning_curves",
+    "modulus_detail",
+    "modulus_widget",
+    "nig_against_totient",
+    "nig_lines",
+    "nig_spectrum",
+    "title_of",
+]
 
 
 @styled
@@ -45,7 +39,7 @@ def learning_curves(groups: Sequence[Sequence[Run]]) -> Figure:
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
-    _credit(figure, [group[0] for group in groups])
+    credit(figure, [group[0] for group in groups])
     return figure
 
 
@@ -63,7 +57,7 @@ def nig_spectrum(runs: Sequence[Run]) -> Figure:
         axes.margins(y=0.15)
         axes.set_title(f"{title_of(run)}, seed {run.config.seed}")
         axes.legend(loc="upper right", ncols=3)
-    _credit(figure, runs)
+    credit(figure, runs)
     return figure
 
 
@@ -87,7 +81,27 @@ def nig_against_totient(runs: Sequence[Run]) -> Figure:
             f"[{over_moduli[0]:.2f}, {over_moduli[1]:.2f}] over moduli"
         )
         figure.colorbar(points, ax=axes, label="modulus m")
-    _credit(figure, runs)
+    credit(figure, runs)
+    return figure
+
+
+@styled
+def nig_lines(runs: Mapping[str, Run], controls: bool = False) -> Figure:
+    """Several spectra, at the primes and at the multiples of 6. With `controls`, those of the first run too."""
+    spectra = {name: run.details for name, run in runs.items()}
+    first = next(iter(spectra.values()))
+    if controls:
+        spectra |= {name: {"moduli": first["moduli"], **control} for name, control in first["controls"].items()}
+    figure, all_axes = panels(2, 4.4, 3.6, sharey=True)
+    kinds = {"primes": isprime, "multiples of 6": lambda modulus: modulus % 6 == 0}
+    for axes, (kind, belongs) in zip(all_axes, kinds.items(), strict=True):
+        for index, (name, spectrum) in enumerate(spectra.items()):
+            points = [(m, nig) for m, nig in zip(spectrum["moduli"], spectrum["nig"], strict=True) if belongs(m)]
+            draw_band(axes, [m for m, _ in points], [[nig for _, nig in points]], name, index)
+        axes.set(xlabel="modulus m", title=kind)
+    all_axes[0].set(ylabel="NIG", ylim=(0, None))
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside right center")
+    credit(figure, list(runs.values()))
     return figure
 
 
@@ -115,7 +129,7 @@ def modulus_detail(run: Run, modulus: int) -> Figure:
         f"NIG {run.details['nig'][index]:.3f} [{low:.3f}, {high:.3f}]; accuracy {right.sum() / seen.sum():.1%}, "
         f"best constant answer {seen.max() / seen.sum():.1%}"
     )
-    _credit(figure, [run])
+    credit(figure, [run])
     return figure
 
 

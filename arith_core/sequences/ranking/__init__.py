@@ -1,0 +1,1 @@
+"""One ranked list from the network, the guessers and the look-up."""

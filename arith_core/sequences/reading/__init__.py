@@ -1,0 +1,1 @@
+"""Sequences as people bring them: typed, pasted, or in a file."""

@@ -1,0 +1,1 @@
+"""From a magnitude, a sign and residues back to an integer."""

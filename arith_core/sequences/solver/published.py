@@ -1,0 +1,56 @@
+"""The paper's solver: it scores the integers within μ ± 3σ, or as many of them as it can build."""
+
+import math
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from arith_core.sequences.solver.belief import Belief, Solution, best_indices, sum_at, sum_over
+
+Mode = Literal["zero", "dense", "sieve", "crt"]
+DENSE_LIMIT, SIEVE_LIMIT = 10**6, 10**14
+RESIDUE_WEIGHT = 0.3
+BEAM, _PER_CLASS = 20, 100
+
+
+class Solved(NamedTuple):
+    mode: Mode
+    solutions: list[Solution]  # best first; may be empty
+
+
+def solve_published(belief: Belief, top: int = 10) -> Solved:
+    if belief.sign == 0:
+        return Solved("zero", [Solution(0, 0.0)])
+    low, high = belief.window()
+    width = max(0, high - low + 1)
+    mode: Mode = "dense" if width <= DENSE_LIMIT else "sieve" if width <= SIEVE_LIMIT else "crt"
+    sizes: range | list[int]
+    if mode == "dense":
+        sizes, residue_scores = range(low, high + 1), sum_over(belief, belief.of_size, low, width)
+        logs = math.log10(low) + np.log10(1 + np.arange(width) * (1 / low))
+    else:
+        most = _PER_CLASS if mode == "sieve" else 1
+        classes, step = _crt_beam(belief, width // most)
+        starts = (low + (residue - low) % step for residue in classes)
+        sizes = [size for start in starts for size in range(start, min(high + 1, start + (most + 1) * step), step)]
+        logs, residue_scores = np.array([math.log10(size) for size in sizes]), sum_at(belief, belief.of_size, sizes)
+    scores = belief.magnitude_score(logs) + RESIDUE_WEIGHT * residue_scores
+    return Solved(mode, [Solution(belief.sign * sizes[i], float(scores[i])) for i in best_indices(scores, top)])
+
+
+def _crt_beam(belief: Belief, enough: int) -> tuple[list[int], int]:
+    """The likeliest residues modulo a product of the most confident coprime moduli, which grows to `enough`."""
+    confidence = np.maximum.reduceat(belief.of_size, belief.first_class)
+    classes, scores, product = [0], np.zeros(1), 1
+    for index in np.argsort(-confidence, kind="stable"):
+        modulus = belief.moduli[index]
+        if product >= enough:
+            break
+        if math.gcd(modulus, product) > 1:
+            continue
+        joint = (scores[:, None] + belief.of_size[belief.first_class[index] :][:modulus]).ravel()
+        kept, inverse = best_indices(joint, BEAM), pow(product, -1, modulus)
+        pairs = (divmod(choice, modulus) for choice in kept.tolist())
+        classes = [classes[old] + product * ((new - classes[old]) * inverse % modulus) for old, new in pairs]
+        scores, product = joint[kept], product * modulus
+    return classes, product
