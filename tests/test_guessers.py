@@ -60,7 +60,7 @@ CASES = [
     ("set of numbers", those(40, lambda i: sympy.isprime(6 * i + 5))),
     ("set of numbers", those(50, lambda i: sympy.primeomega(i) == 2)),
     ("set of numbers", [2 * i**3 + 5 for i in those(20, lambda i: sympy.isprime(2 * i**3 + 5))]),
-    ("rounding", first(62, lambda i: math.isqrt(7 * i * i))),
+    ("rounding", first(64, lambda i: math.isqrt(7 * i * i))),
     ("rounding", continued([17, 41], lambda a: a[-1] ** 2 // a[-2], 12)),
     ("divide and conquer", continued([0, 1], lambda a: a[len(a) // 2] + len(a) % 2 * a[len(a) // 2 + len(a) % 2], 48)),
     (

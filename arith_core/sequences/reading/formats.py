@@ -32,6 +32,7 @@ def parse_one(text: str) -> Entry:
 
 
 def parse_entries(text: str, origin: str) -> list[Entry]:
+    text = re.sub(r"(?<![^\r\n])```\w*", "", text) if "```" in text[:_START] else text  # pasted from Markdown
     start = text[:_START]
     for pattern, fault in _NOT_SEQUENCES.items():
         if re.match(pattern, start):

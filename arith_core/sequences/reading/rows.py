@@ -11,6 +11,8 @@ _LIKE_ASCII = str.maketrans("−–‐﹣－，；", "-----,;")
 _ASSIGNMENT = re.compile(r"[A-Za-z]\w{0,20}[(\[](-?[0-9]+)[)\]]\s*=\s*([^\s,;]+)[,;]?")
 _LABEL = re.compile(r"([^\W\d_][^:=,;\t]{0,200}):?[:=]\s*")
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}([,\u00a0\u202f\u2009][0-9]{3})+")
+# A cell that is meant as a number, and so must not pass for a title or a name.
+_NUMBER_LIKE = re.compile(r"(?i)[-+.(]?\d|\?|\.\.\.|…|#[A-Z]|-?(nan|inf|infinity|n/?a|null|none)$")
 _OPENING, _CLOSING = "[({", "])}"
 
 
@@ -24,13 +26,15 @@ class Row(NamedTuple):
     def is_text(self) -> bool:
         """A title or a header: it starts with no number, and holds at most one."""
         start = next((word for word in self.words if word), "")
-        return not re.match(r"[-+.]?\d|\?|\.\.\.|…", start) and sum(map(is_term, self.words)) < 2 and not self.label
+        return not _NUMBER_LIKE.match(start) and sum(map(is_term, self.words)) < 2 and not self.label
 
 
 def read_row(line: str, place: str) -> Row:
     line = line.translate(_LIKE_ASCII)
     if match := _ASSIGNMENT.fullmatch(line.strip()):
         return Row(place, list(match.groups()), None, False)
+    if re.fullmatch(r"\([0-9]+\)", line):  # in a spreadsheet, perhaps a negative number
+        return Row(place, [line], None, False)
     label = None
     if (match := _LABEL.match(line)) and sum(
         map(is_term, re.split(r"[\s,;\[{(]+", line[match.end() :], maxsplit=4))
@@ -44,9 +48,13 @@ def read_row(line: str, place: str) -> Row:
     goes_on = not closes and (opens or (inner.endswith((",", ";")) and not inner.endswith((",,", ";;"))))
     while words and not words[-1]:
         words.pop()
-    if label is None and len(words) > 2 and words[0][:1].isalpha() and all(map(is_term, words[1:3])):
+    if label is None and len(words) > 2 and _is_name(words[0]) and all(map(is_term, words[1:3])):
         label, words = words[0], words[1:]
     return Row(place, words, label, goes_on)
+
+
+def _is_name(word: str) -> bool:
+    return word[:1].isalpha() and not _NUMBER_LIKE.match(word) and not is_term(word.split()[-1])
 
 
 def _words(line: str, place: str) -> list[str]:

@@ -7,19 +7,22 @@ from collections.abc import Sequence
 from arith_core.errors import UserError
 from arith_core.sequences.reading.entry import Entry, check_count, is_term, read_term
 from arith_core.sequences.reading.rows import Row, read_row
-from arith_core.sequences.reading.text import numbered_lines
+from arith_core.sequences.reading.text import SPREADSHEET_ERROR, numbered_lines
 
 _INDEX_NAMES = {"", "n", "i", "k", "x", "index", "idx", "no", "no.", "#", "position", "offset"}
+_COMMENT = re.compile(f" (?!{SPREADSHEET_ERROR.pattern})#.*")
 Word = tuple[str, str]  # with its place
 
 
 def plain_entries(text: str, origin: str) -> list[Entry]:
     rows = []
     for number, line in numbered_lines(text):
-        if (row := read_row(line.partition(" #")[0].rstrip(" "), f"{origin}, line {number}")).words:
+        if (row := read_row(_COMMENT.sub("", line).rstrip(" "), f"{origin}, line {number}")).words:
             rows.append(row)
             check_count(len(rows) - 100, origin)
     titles = list(itertools.takewhile(lambda row: row.is_text, rows))
+    if len(titles) > 1 and is_term(titles[-1].words[-1]):
+        titles.pop()  # more likely a damaged first row than a second title
     if not (rows := rows[len(titles) :]):
         return []
     margin = min(next(place for place, word in enumerate(row.words) if word) for row in rows)
@@ -29,7 +32,7 @@ def plain_entries(text: str, origin: str) -> list[Entry]:
         return _one_to_a_row(rows)
     widths = {len(row.words) for row in rows if row.words not in (["..."], ["…"])}
     has_index = bool({name.lower() for name in header} & _INDEX_NAMES)
-    if len(header) > 1 and (has_index or len(rows) > 2) and len(header) >= max(widths, default=0) > 1:
+    if len(header) > 1 and (has_index or len(rows) > 2) and len(header) >= max(widths, default=0) > 1 - has_index:
         return _columns(header, rows)
     if len(rows) > 1 and _is_b_file(rows):
         return _columns(["n", "a(n)"], rows)
@@ -46,7 +49,7 @@ def _terms(words: Sequence[Word]) -> list[int | None]:
 
 
 def _steps_by_one(words: Sequence[str]) -> list[bool]:
-    numbers = [int(word) if re.fullmatch(r"-?[0-9]{1,18}", word) else None for word in words]
+    numbers = [int(float(word)) if re.fullmatch(r"-?[0-9]{1,15}(\.00?)?", word) else None for word in words]
     return [a is not None and b == a + 1 for a, b in itertools.pairwise(numbers)]
 
 
@@ -82,7 +85,7 @@ def _columns(header: list[str], rows: list[Row]) -> list[Entry]:
     values = [(name, cells) for name, cells in named if name.lower() not in _INDEX_NAMES]
     if not indices and len(values) > 1 and all(_steps_by_one([word for word, _ in values[0][1]])):
         indices = [values.pop(0)[1]]
-    if not values and indices:
+    if not values and len(indices) > 1:
         values = [("", indices.pop())]
     first, entries = _first_index(indices[-1]) if indices else None, []
     for name, cells in values:

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from pathlib import Path
 from arith_core.errors import UserError
 
 MOST_BYTES = 256 * 2**20  # unpacked; about three times the whole OEIS
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # which is no comment
 Lines = Iterator[tuple[int, str]]
 
 
@@ -41,5 +43,5 @@ def read_text(path: Path | None) -> str:
 def numbered_lines(text: str) -> Lines:
     """Without blank ones and comments. Tabs stay, since one at either end may mark an empty cell."""
     for number, line in enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), start=1):
-        if (bare := line.strip()) and not bare.startswith("#"):
+        if (bare := line.strip()) and (not bare.startswith("#") or SPREADSHEET_ERROR.match(bare)):
             yield number, line.strip(" ")
