@@ -13,7 +13,7 @@ lab: $(READY)
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks $(LAB_OPTIONS)
 
 test: lint
-	$(BIN)/pytest tests $(NOTEBOOKS) --nbval-lax --nbval-current-env
+	$(BIN)/pytest tests $(NOTEBOOKS) --nbval-lax --nbval-current-env --numprocesses auto --maxprocesses 4 --dist loadscope
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ dependencies:
   - safetensors>=0.4.5
   - scipy>=1.13,<2
   - seaborn-base>=0.13,<1
+  - submitit>=1.5,<2
   - sympy>=1.13,<2
   - tqdm>=4.66,<5
   - urllib3>=2,<3

@@ -15,17 +15,6 @@ from arith_core._files import write_text
 from arith_core._integers import digits_of
 from arith_core.errors import RunError, UserError, unknown_name
 
-_PRESETS = {
-    "modular": "modular.ModularConfig",
-    "lwe": "modular.LweConfig",
-    "strings": "modular.StringsConfig",
-    "coupling": "coupling.CouplingConfig",
-    "parity": "coupling.ParityConfig",
-    "multiplication": "coupling.MultiplicationConfig",
-    "relative": "coupling.RelativeConfig",
-    "sequences": "sequences.SequencesConfig",
-    "ranker": "sequences.RankerConfig",
-}
 _LONGEST_SHOWN, _LONGEST_INPUT = 2000, 2_000_000
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _parameter_option = click.option(
@@ -84,17 +73,50 @@ def run(notebook: str, pairs: tuple[tuple[str, str], ...], out: Path | None, tim
 @click.option("--out", type=_FOLDER, help="Folder for the results. Default: papermill_runs/output/FILE.")
 @click.option("--restart", is_flag=True, help="Also run the points that finished earlier.")
 @click.option("--record", is_flag=True, help="Copy the sweep's runs into papermill_runs/recorded.")
+@click.option("--dry-run", is_flag=True, help="List the jobs and their estimated cost, and run nothing.")
+@click.option("--slurm", is_flag=True, help="Submit the points as a Slurm array, and wait for it.")
+@click.option("--partition", help="With --slurm. Default: the cluster's.")
+@click.option("--gpus", type=click.IntRange(0, 1), help="With --slurm: 1 for a GPU in each job (the default), or 0.")
+@click.option(
+    "--time", "minutes", type=click.IntRange(min=1), help="With --slurm: minutes for each job. Default: 1440."
+)
 def sweep(
-    file: Path, pairs: tuple[tuple[str, str], ...], jobs: int | None, out: Path | None, restart: bool, record: bool
+    file: Path,
+    pairs: tuple[tuple[str, str], ...],
+    jobs: int | None,
+    out: Path | None,
+    restart: bool,
+    record: bool,
+    dry_run: bool,
+    slurm: bool,
+    partition: str | None,
+    gpus: int | None,
+    minutes: int | None,
 ) -> None:
-    """Run a grid of notebook runs, going on where it last stopped."""
+    """Run a grid of notebooks or training runs, going on where it last stopped."""
+    if not slurm and (partition, gpus, minutes) != (None, None, None):
+        raise UserError("--partition, --gpus and --time go with --slurm")
+
+    from arith_core.batch.slurm import Allocation, require_slurm, run_on_slurm
     from arith_core.batch.summary import format_summary, record_runs, summarise, write_summary
-    from arith_core.batch.sweep import default_jobs, run_sweep
+    from arith_core.batch.sweep import default_jobs, forget_finished, run_sweep
     from arith_core.batch.sweep_file import read_sweep
 
+    if slurm and not dry_run:
+        require_slurm()
     points = read_sweep(file, _values(pairs))
     out = out or _locations.output_dir() / file.stem
-    outcomes = run_sweep(points, out, jobs or default_jobs(), restart)
+    if dry_run:
+        from arith_core.batch import cost
+
+        click.echo("\n".join(cost.dry_run(points, out)))
+        return
+    if restart:
+        forget_finished(points, out)
+    if slurm:
+        outcomes = run_on_slurm(points, out, Allocation(partition, 1 if gpus is None else gpus, minutes or 1440, jobs))
+    else:
+        outcomes = run_sweep(points, out, jobs or default_jobs())
     summary = summarise(outcomes)
     write_summary(summary, out / "summary.csv")
     click.echo(f"\n{format_summary(summary)}\n")
@@ -115,28 +137,35 @@ def sweep(
 @click.option("--out", type=_FOLDER, help="Folder to store the run in. Default: your run store.")
 @click.option("--fresh", is_flag=True, help="Train even if the run is already stored or recorded.")
 @click.option("--device", default="auto", help="cpu, cuda, cuda:N or mps. Default: the best available.")
+@click.option("--accumulate", type=click.IntRange(min=1), default=1, help="Take each batch in this many pieces.")
+@click.option("--compile", is_flag=True, help="Use torch.compile.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-def train(preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool, device: str, as_json: bool) -> None:
+def train(preset: str, settings: tuple[str, ...], out: Path | None, device: str, as_json: bool, **options: Any) -> None:
     """Train one run, or load it if it exists.
 
     PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, sequences or ranker. A KEY is any of
     its settings, or `scale`: smoke, quick, laptop (the default) or paper.
 
     \b
-    Example: arith train modular n_terms=16 q=3329 sampler=uni
+    Examples: arith train modular n_terms=16 q=3329 sampler=uni
+              torchrun --nproc-per-node 4 -m arith_core train coupling scale=paper precision=bf16
     """
-    if preset not in _PRESETS:
-        raise unknown_name("preset", preset, _PRESETS)
     if bare := [setting for setting in settings if "=" not in setting[1:]]:
         raise UserError(f"expected KEY=VALUE, such as steps=4000, but got {bare[0]!r}")
     values = _values(setting.partition("=")[::2] for setting in settings)
 
-    from arith_core.training import Store, get_run
+    from arith_core.batch.presets import preset_config
 
-    module, _, name = _PRESETS[preset].partition(".")
-    config_class = getattr(importlib.import_module(f"arith_core.{module}"), name)
-    config, store = config_class.at(str(values.pop("scale", "laptop")), **values), Store(out)
-    result = get_run(config, fresh=fresh, store=store, device=device)
+    config = preset_config(preset, values)
+
+    from arith_core.training import Store, get_run
+    from arith_core.training.ranks import Ranks, joined_ranks
+
+    store = Store(out)
+    with joined_ranks(device) as own_device:
+        result = get_run(config, store=store, device=own_device, **options)
+        if not Ranks.current().leads:
+            return
     path = store.path(config)
     if result.source == "recorded":
         original = store.recorded / path.name

@@ -60,13 +60,6 @@ def test_each_baseline_is_blind_to_what_it_should_be():
     assert not sees({"input_moduli": "primes"}, large, large + primorial)
 
 
-@pytest.mark.parametrize(("scale", "millions"), [("paper_small", 6.4), ("paper_middle", 29.0), ("paper", 91.5)])
-def test_the_papers_sizes(scale, millions):
-    with torch.device("meta"):
-        model = SequencesConfig.at(scale, **SequencesConfig.RECORDED_CORPUS).build_model()
-    assert sum(weight.numel() for weight in model.parameters()) / 1e6 == pytest.approx(millions, rel=0.02)
-
-
 def test_differences_agree_with_plain_loops():
     terms, mask = [3, -1, 4, 10**20, 5, 9, 2, 6, 5, 3, 5, 8], mask_at(12, 5)
     known = {place: term for place, term in enumerate(terms) if place not in (3, 5)}

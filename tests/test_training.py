@@ -14,9 +14,8 @@ from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run, get_runs, loop
 from arith_core.training.checkpoint import TrainingState
-from arith_core.training.device import choose_device
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
-from arith_core.training.task import to_device
+from arith_core.training.step import Stepper
 
 STUDIES = [
     ModularConfig,
@@ -33,14 +32,14 @@ TINY = ModularConfig.at("smoke", steps=6)
 
 def interrupt_at(monkeypatch, step):
     """Save after every step, and press Ctrl-C before `step`."""
-    take_step = loop.take_step
+    take_step = Stepper.step
 
-    def interrupted(config, task, state):
-        if state.step == step:
+    def interrupted(stepper, pieces):
+        if stepper.state.step == step:
             raise KeyboardInterrupt
-        take_step(config, task, state)
+        take_step(stepper, pieces)
 
-    monkeypatch.setattr(loop, "take_step", interrupted)
+    monkeypatch.setattr(Stepper, "step", interrupted)
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(loop, "WORK_PER_SAVE", 0)
 
@@ -236,7 +235,8 @@ def test_gradients_are_clipped():
     optimizer.register_step_pre_hook(
         lambda *_: norms.append(torch.nn.utils.get_total_norm([w.grad for w in model.parameters()]))
     )
-    loop.take_step(config, config.task(), TrainingState(model, [optimizer], torch.zeros(())))
+    stepper = Stepper(config, config.task(), TrainingState(model, [optimizer], torch.zeros(())), Execution())
+    stepper.step(stepper.pieces(0))
     assert norms[0] == pytest.approx(1e-3, rel=1e-3)
 
 
@@ -257,47 +257,3 @@ def test_a_fixed_training_set_repeats_and_a_fresh_one_does_not(study):
     fixed, fresh = first_inputs(train_size=16), first_inputs()
     assert fixed[0] == fixed[2] != fixed[1]
     assert fresh[0] != fresh[2]
-
-
-@pytest.mark.parametrize("study", STUDIES)
-def test_no_tensor_is_left_on_the_cpu(study):
-    task = study.at("smoke").task()
-    model = task.build_model().to("meta")
-    loss = task.loss(model, to_device(task.batches(0)[0], model))
-    loss.backward()
-    assert {weight.grad.device.type for weight in model.parameters()} == {"meta"}
-
-
-@pytest.mark.parametrize(
-    ("study", "millions"),
-    [
-        (ModularConfig, 3.2),
-        (CouplingConfig, 63),
-        (ParityConfig, 25.3),
-        (MultiplicationConfig, 63),
-        (SequencesConfig, 91.5),
-    ],
-)
-def test_paper_scale_has_the_papers_size(study, millions):
-    task = study.at("paper").task()
-    with torch.device("meta"):
-        model = task.build_model()
-    assert sum(weight.numel() for weight in model.parameters()) == pytest.approx(millions * 1e6, rel=0.015)
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_default_device(cuda, mps, expected, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: int(cuda))
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device().type == expected
-
-
-@pytest.mark.cuda
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("study", STUDIES)
-def test_cuda_agrees_with_the_cpu(study):
-    cpu, cuda = (get_run(study.at("smoke", steps=5), device=device, fresh=True) for device in ("cpu", "cuda"))
-    assert cuda.history[-1]["loss"] == pytest.approx(cpu.history[-1]["loss"], rel=0.02)

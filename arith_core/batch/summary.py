@@ -18,15 +18,15 @@ def summarise(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     runs = {outcome.folder: _ledger.read(outcome.folder, "run") for outcome in outcomes}
     varying = {
         notebook: varying_settings(
-            [run["config"] for other in outcomes if other.point.notebook == notebook for run in runs[other.folder]]
+            [run["config"] for other in outcomes if other.point.program == notebook for run in runs[other.folder]]
         )
-        for notebook in {outcome.point.notebook for outcome in outcomes}
+        for notebook in {outcome.point.program for outcome in outcomes}
     }
     rows: list[dict[str, Any]] = []
     for outcome in outcomes:
-        point = {"notebook": outcome.point.notebook.stem, "point": outcome.point.name, "status": outcome.status}
+        point = {"notebook": outcome.point.title, "point": outcome.point.name, "status": outcome.status}
         for run in runs[outcome.folder]:
-            shown = [name for name in ("corpus", *varying[outcome.point.notebook]) if name in run["config"]]
+            shown = [name for name in ("corpus", *varying[outcome.point.program]) if name in run["config"]]
             rows.append(
                 point
                 | {"run": run["key"], "source": run["source"]}

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from arith_core import _ledger
 from arith_core._files import write_text
-from arith_core._locations import OEIS_VARIABLE, STORE_VARIABLE
+from arith_core._locations import OEIS_VARIABLE, OUTPUT_VARIABLE, STORE_VARIABLE
 from arith_core.batch.sweep_file import Point
 
 _ONE_THREAD = dict.fromkeys(
@@ -35,15 +36,17 @@ def default_jobs() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_sweep(points: Sequence[Point], out: Path, jobs: int, restart: bool = False) -> list[Outcome]:
-    """Points that finished earlier are skipped, unless `restart`. A failed point does not stop the rest."""
-    if restart:
-        for point in points:
-            (out / point.name / "done").unlink(missing_ok=True)
+def forget_finished(points: Sequence[Point], out: Path) -> None:
+    for point in points:
+        (out / point.name / "done").unlink(missing_ok=True)
+
+
+def run_sweep(points: Sequence[Point], out: Path, jobs: int) -> list[Outcome]:
+    """Points that finished earlier are skipped. A failed point does not stop the rest."""
     # Each thread only waits for its point's process, so that a crash takes nothing else with it.
     pool = ThreadPoolExecutor(jobs)
     try:
-        futures = [pool.submit(_run_point, point, out / point.name) for point in points]
+        futures = [pool.submit(run_point, point, out / point.name) for point in points]
         for future in tqdm(as_completed(futures), total=len(futures), unit="point", disable=None):
             future.result()
     finally:
@@ -54,24 +57,36 @@ def run_sweep(points: Sequence[Point], out: Path, jobs: int, restart: bool = Fal
 def _stamp(point: Point) -> str:
     """What else decides a point's result, apart from the parameters that its folder is named after."""
     settings = json.dumps([os.environ.get(name, "") for name in (OEIS_VARIABLE, STORE_VARIABLE)])
-    return hashlib.sha256(point.notebook.read_bytes() + settings.encode()).hexdigest()
+    notebook = point.program.read_bytes() if isinstance(point.program, Path) else b""
+    return hashlib.sha256(notebook + settings.encode()).hexdigest()
 
 
-def _run_point(point: Point, folder: Path) -> Outcome:
+def finished_earlier(point: Point, folder: Path) -> Outcome | None:
+    marker = folder / "done"
+    return Outcome(point, folder, "done earlier") if marker.exists() and marker.read_text() == _stamp(point) else None
+
+
+def _arguments(point: Point, folder: Path) -> list[str]:
+    values = {name: json.dumps(value, ensure_ascii=False) for name, value in point.parameters.items()}
+    if isinstance(point.program, str):
+        return ["train", point.program, *(f"{name}={value}" for name, value in values.items())]
+    timeout = ["--timeout", str(point.timeout)] if point.timeout is not None else []
+    pairs = [word for pair in values.items() for word in ("-p", *pair)]
+    return ["run", str(point.program), "--out", str(folder.absolute()), *pairs, *timeout]
+
+
+def run_point(point: Point, folder: Path) -> Outcome:
+    if earlier := finished_earlier(point, folder):
+        return earlier
     marker, log, stamp = folder / "done", folder / "log.txt", _stamp(point)
-    if marker.exists() and marker.read_text() == stamp:
-        return Outcome(point, folder, "done earlier")
     folder.mkdir(parents=True, exist_ok=True)
-    marker.unlink(missing_ok=True)
-    command = [sys.executable, "-m", "arith_core", "run", str(point.notebook), "--out", str(folder.absolute())]
-    for name, value in point.parameters.items():
-        command += ["-p", name, json.dumps(value, ensure_ascii=False)]
-    if point.timeout is not None:
-        command += ["--timeout", str(point.timeout)]
+    for stale in (marker, folder / _ledger.FILE_NAME):
+        stale.unlink(missing_ok=True)
+    command = [sys.executable, "-m", "arith_core", *_arguments(point, folder)]
     tqdm.write(f"started  {point.label} (progress in {log})", file=sys.stderr)
     start = time.monotonic()
     with log.open("wb") as file:
-        environment = os.environ | _ONE_THREAD | {"PYTHONIOENCODING": "utf-8"}
+        environment = os.environ | _ONE_THREAD | {"PYTHONIOENCODING": "utf-8", OUTPUT_VARIABLE: str(folder.absolute())}
         status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=file, stderr=file, env=environment)
     if status == 0:
         write_text(marker, stamp)

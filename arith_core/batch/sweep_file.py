@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from arith_core._settings import explain
 from arith_core.batch.parameters import check_parameters, find_notebook
+from arith_core.batch.presets import preset_config
 from arith_core.batch.values import load_yaml
 from arith_core.errors import UserError
 
@@ -22,7 +23,8 @@ MAX_POINTS = 10_000
 class _Section(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
-    notebook: str
+    notebook: str | None = None
+    train: str | None = None
     parameters: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     timeout: PositiveInt | None = None
@@ -30,20 +32,24 @@ class _Section(BaseModel):
 
 @dataclass(frozen=True)
 class Point:
-    notebook: Path
+    program: Path | str  # a notebook, or a preset of `arith train`
     parameters: dict[str, Any]
     varied: dict[str, Any]
     timeout: int | None
 
     @property
+    def title(self) -> str:
+        return self.program if isinstance(self.program, str) else self.program.stem
+
+    @property
     def name(self) -> str:
         """The point's folder. It does not depend on the rest of the grid, so a grown sweep keeps its results."""
         identity = json.dumps(self.parameters, sort_keys=True).encode()
-        return f"{self.notebook.stem}-{hashlib.sha256(identity).hexdigest()[:8]}"
+        return f"{self.title}-{hashlib.sha256(identity).hexdigest()[:8]}"
 
     @property
     def label(self) -> str:
-        return " ".join([self.notebook.stem, *(f"{name}={json.dumps(value)}" for name, value in self.varied.items())])
+        return " ".join([self.title, *(f"{name}={json.dumps(value)}" for name, value in self.varied.items())])
 
 
 def read_sweep(path: Path, extra: Mapping[str, Any]) -> list[Point]:
@@ -58,7 +64,9 @@ def read_sweep(path: Path, extra: Mapping[str, Any]) -> list[Point]:
         raise UserError(f"{path} is not valid YAML: {error}") from None
     sections = content if isinstance(content, list) else [content]
     if not sections or not all(isinstance(section, dict) for section in sections):
-        raise UserError(f"{path} must hold `notebook: NAME` with its `parameters` and `grid`, or a list of such")
+        raise UserError(
+            f"{path} must hold `notebook: NAME` or `train: PRESET`, with `parameters` and `grid`; or a list"
+        )
     try:
         points = {point.name: point for section in sections for point in _points(section, path.parent, extra)}
     except UserError as error:
@@ -73,7 +81,11 @@ def _points(content: dict[str, Any], folder: Path, extra: Mapping[str, Any]) -> 
         raise explain(error, _Section.model_fields, "key") from None
     if both := section.parameters.keys() & section.grid.keys():
         raise UserError(f"{min(both)} is in both `parameters` and `grid`")
-    notebook = find_notebook(section.notebook, folder)
+    if (section.notebook is None) == (section.train is None):
+        raise UserError("a section needs either `notebook` or `train`")
+    if section.train and section.timeout:
+        raise UserError("`timeout` is for a notebook's cells, and `train` has none")
+    program = find_notebook(section.notebook, folder) if section.notebook is not None else str(section.train)
     grid = {name: values for name, values in section.grid.items() if name not in extra}
     combinations = list(itertools.islice(itertools.product(*grid.values()), MAX_POINTS + 1))
     if len(combinations) > MAX_POINTS:
@@ -88,5 +100,9 @@ def _points(content: dict[str, Any], folder: Path, extra: Mapping[str, Any]) -> 
             if dot and not isinstance(parameters.get(table, {}), dict):
                 raise UserError(f"the grid names {name}, but {table} is not a table")
             parameters[table] = parameters.get(table, {}) | {entry: value} if dot else value
-        points.append(Point(notebook, check_parameters(notebook, parameters), varied, section.timeout))
+        if isinstance(program, str):
+            preset_config(program, parameters)
+        else:
+            parameters = check_parameters(program, parameters)
+        points.append(Point(program, parameters, varied, section.timeout))
     return points

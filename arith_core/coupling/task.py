@@ -14,7 +14,7 @@ from arith_core.coupling.problem import Part, Size, cell_problems
 from arith_core.coupling.scoring import answered, solved
 from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, collate
 from arith_core.nn import FIRE, Learned, Positions, Rotary
-from arith_core.training.task import Evaluation, Task, group_by_length, training_stream
+from arith_core.training.task import Evaluation, Task, group_by_length, rows_of_piece, training_stream
 
 if TYPE_CHECKING:
     from arith_core.coupling.base import ScratchpadConfig
@@ -34,6 +34,11 @@ def token_batches(examples: Sequence[Example], count: int) -> list[TokenBatch]:
     return [collate([examples[index] for index in group], share=1 / n_targets) for group in groups]
 
 
+def token_piece(batch: TokenBatch, index: int, count: int) -> tuple[TokenBatch, float]:
+    rows, weight = rows_of_piece(len(batch.tokens), index, count)
+    return TokenBatch(batch.tokens[rows], batch.ids[rows], batch.targets[rows], batch.share), float(weight > 0)
+
+
 def response_loss(model: ScratchpadModel, batch: TokenBatch, smoothing: float = 0.0) -> Tensor:
     logits, targets = model(batch.tokens, batch.ids).flatten(0, 1), batch.targets.flatten()
     total = functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing)
@@ -41,6 +46,8 @@ def response_loss(model: ScratchpadModel, batch: TokenBatch, smoothing: float = 
 
 
 class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
+    piece = staticmethod(token_piece)
+
     def __init__(self, config: "ScratchpadConfig", score_answers: bool = False) -> None:
         self.config, self.score_answers = config, score_answers
         self.problem, self.largest_ids = config.problem, config.largest_ids

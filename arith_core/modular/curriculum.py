@@ -57,19 +57,20 @@ class CurriculumTask(ModularTask):
         return model
 
     def batches(self, step: int) -> list[ResidueBatch]:
-        """Both stages' problems, on a new first axis, since the stage can depend on the loss so far."""
+        """Both stages' problems, on a new second axis, since the stage can depend on the loss so far."""
         config, rng = self.config, self.training_stream(step)
         shape = (config.batch_size, config.n_terms, config.q, config.filler)
         easy, later = (
             self.as_batch(draw_stage(rng, stage, *shape)) for stage in ("easy", cast(Mix, config.curriculum))
         )
-        return [ResidueBatch(*map(torch.stack, zip(easy, later, strict=True)))]
+        return [ResidueBatch(*(torch.stack(pair, dim=1) for pair in zip(easy, later, strict=True)))]
 
     def loss(self, model: ResidueModel, batch: ResidueBatch) -> Tensor:
         switch = cast(Switch, model.switch)
-        loss = super().loss(model, ResidueBatch(*(torch.where(switch.over, later, easy) for easy, later in batch)))
-        switch.observe(loss)
-        return loss
+        return super().loss(model, ResidueBatch(*(torch.where(switch.over, both[:, 1], both[:, 0]) for both in batch)))
+
+    def after_step(self, model: ResidueModel, loss: Tensor) -> None:
+        cast(Switch, model.switch).observe(loss)
 
     def evaluate(self, model: ResidueModel) -> Evaluation:
         metrics, details = super().evaluate(model)

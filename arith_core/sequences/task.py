@@ -12,7 +12,7 @@ from arith_core.sequences.corpus import Part, sample, the_corpus
 from arith_core.sequences.features import Masked, MaskedBatch, collate, draw_mask
 from arith_core.sequences.model import Encoder
 from arith_core.sequences.scoring import Tally, spectrum_details
-from arith_core.training.task import Evaluation, Task, group_by_length, random_stream
+from arith_core.training.task import Evaluation, Task, group_by_length, random_stream, rows_of_piece
 
 if TYPE_CHECKING:
     from arith_core.sequences.config import SequencesConfig
@@ -65,6 +65,13 @@ class SequencesTask(Task[Encoder, MaskedBatch]):
 
     def loss(self, model: Encoder, batch: MaskedBatch) -> Tensor:
         return model.loss(batch).sum() * batch.share
+
+    def piece(self, batch: MaskedBatch, index: int, count: int) -> tuple[MaskedBatch, float]:
+        rows, weight = rows_of_piece(len(batch.real), index, count)
+        *per_term, _, share = batch
+        magnitude, sign, residues, value, real, masked = (tensor[rows] for tensor in per_term)
+        where = masked.flatten().nonzero().squeeze(1)
+        return MaskedBatch(magnitude, sign, residues, value, real, masked, where, share), float(weight > 0)
 
     def validate(self, model: Encoder) -> dict[str, float]:
         size = min(_VALIDATION_SIZE, self.config.test_size or _VALIDATION_SIZE)

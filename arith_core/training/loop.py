@@ -13,10 +13,11 @@ from arith_core.errors import DivergedError
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import describe_environment, seeded
-from arith_core.training.optimizers import build_optimizers, learning_rate
+from arith_core.training.optimizers import build_optimizers
 from arith_core.training.progress import progress, say
+from arith_core.training.step import Execution, Stepper
 from arith_core.training.store import Run
-from arith_core.training.task import Task, to_device
+from arith_core.training.task import Task
 
 CHECKPOINT_SECONDS = 30.0
 # A large model is saved less often, so that saving stays a small share of the time.
@@ -26,9 +27,12 @@ _STEPS_BETWEEN_NAN_CHECKS = 50
 
 
 def train(
-    config: Config, task: Task[Any, Any], device: torch.device, checkpoint: Path, quiet: bool = False
-) -> tuple[Run, nn.Module]:
-    """Train to the end, from `checkpoint` if it exists. The caller's random state is left as it was."""
+    config: Config, task: Task[Any, Any], device: torch.device, checkpoint: Path, execution: Execution, quiet: bool
+) -> tuple[Run, nn.Module] | None:
+    """Train to the end, from `checkpoint` if it exists. The caller's random state is left as it was.
+
+    Of several ranks, only the first gets a result.
+    """
     with seeded(device, config.seed), torch.enable_grad():
         # Built on the CPU, so that a seed gives the same first weights on every device.
         model = task.build_model().to(device)
@@ -37,7 +41,12 @@ def train(
             state.restore(checkpoint, config.key)
             if not quiet:
                 say(f"Resuming {config.key} from step {state.step:,}")
-        _take_steps(config, task, state, checkpoint, quiet)
+        stepper = Stepper(config, task, state, execution)
+        if not stepper.ranks.leads:
+            for pieces in stepper.upcoming(prefetch=device.type != "cpu"):
+                stepper.step(pieces)
+            return None
+        _take_steps(stepper, checkpoint, quiet)
         with torch.no_grad():
             evaluation = task.evaluate(model.eval())
     _require_finite(evaluation.metrics.values(), config, state.step)
@@ -49,20 +58,23 @@ def train(
         n_parameters=sum(weight.numel() for weight in model.parameters()),
         cpu_seconds=round(state.cpu_seconds, 1),
         wall_seconds=round(state.wall_seconds, 1),
-        environment=describe_environment(device),
+        environment=describe_environment(device) | {"processes": stepper.ranks.total},
         source="trained",
     )
     return run, model
 
 
-def _take_steps(config: Config, task: Task[Any, Any], state: TrainingState, checkpoint: Path, quiet: bool) -> None:
+def _take_steps(stepper: Stepper, checkpoint: Path, quiet: bool) -> None:
+    config, task, state = stepper.config, stepper.task, stepper.state
+    # On a CPU, a second thread would only take time from the first.
+    upcoming = stepper.upcoming(prefetch=stepper.device.type != "cpu")
     n_checks = min(config.n_checks, config.steps)
     check_steps = {config.steps * check // n_checks for check in range(1, n_checks + 1)}
     next_save = time.monotonic() + CHECKPOINT_SECONDS
     with progress(config.key, state.step, config.steps, quiet) as report:
         while state.step < config.steps:
             cpu_start, wall_start = time.process_time(), time.monotonic()
-            take_step(config, task, state)
+            stepper.step(next(upcoming))
             point = _check(config, task, state) if state.step in check_steps else None
             now = time.monotonic()
             state.cpu_seconds += time.process_time() - cpu_start
@@ -74,21 +86,6 @@ def _take_steps(config: Config, task: Task[Any, Any], state: TrainingState, chec
                 state.save(checkpoint, config.key)
                 next_save = now + max(CHECKPOINT_SECONDS, WORK_PER_SAVE * (time.monotonic() - now))
             report(state.step, point)
-
-
-def take_step(config: Config, task: Task[Any, Any], state: TrainingState) -> None:
-    for batch in task.batches(state.step):
-        loss = task.loss(state.model, to_device(batch, state.model))
-        torch.autograd.backward(loss)
-        state.loss_sum += loss.detach()
-    if config.clip is not None:
-        nn.utils.clip_grad_norm_(state.model.parameters(), config.clip)
-    for optimizer in state.optimizers:
-        for group in optimizer.param_groups:
-            group["lr"] = learning_rate(config, state.step)
-        optimizer.step()
-        optimizer.zero_grad()
-    state.step += 1
 
 
 def _check(config: Config, task: Task[Any, Any], state: TrainingState) -> dict[str, float]:

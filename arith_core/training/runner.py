@@ -1,10 +1,11 @@
 """Ask for runs: load the ones that exist, and train the rest."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from filelock import FileLock, Timeout
+from torch import nn
 
 from arith_core import _ledger
 from arith_core._settings import varying_settings
@@ -13,15 +14,29 @@ from arith_core.training.config import Config
 from arith_core.training.device import choose_device
 from arith_core.training.loop import train
 from arith_core.training.progress import say
+from arith_core.training.ranks import Ranks
+from arith_core.training.step import Execution
 from arith_core.training.store import Run, Store
 from arith_core.training.task import Task
 
 
 def get_run(
-    config: Config, *, fresh: bool = False, store: Store | None = None, device: str = "auto", quiet: bool = False
+    config: Config,
+    *,
+    fresh: bool = False,
+    store: Store | None = None,
+    device: str = "auto",
+    quiet: bool = False,
+    accumulate: int = 1,
+    compile: bool = False,
 ) -> Run:
-    """The stored or recorded run of `config`; trained if there is none, or if `fresh`."""
-    return get_runs([config], fresh=fresh, store=store, device=device, quiet=quiet)[0]
+    """The stored or recorded run of `config`; trained if there is none, or if `fresh`.
+
+    `accumulate` takes each batch in that many pieces, to save memory. `compile` uses `torch.compile`.
+    """
+    return get_runs(
+        [config], fresh=fresh, store=store, device=device, quiet=quiet, accumulate=accumulate, compile=compile
+    )[0]
 
 
 def get_runs(
@@ -31,12 +46,16 @@ def get_runs(
     store: Store | None = None,
     device: str = "auto",
     quiet: bool = False,
+    accumulate: int = 1,
+    compile: bool = False,
 ) -> list[Run]:
     """`get_run` for several configs. Every config and data file is checked before the first is trained."""
     if not isinstance(fresh, bool):
         raise UserError(f"fresh must be True or False, not {fresh!r}")
     configs, store, chosen = list(configs), store or Store(), choose_device(device)
-    runs = {config: run for config in configs if not fresh and (run := store.find(config))}
+    execution, ranks = Execution(accumulate, compile), Ranks.current()
+    quiet = quiet or not ranks.leads
+    runs = ranks.of_leader({config: run for config in configs if not fresh and (run := store.find(config))})
     for run in runs.values():
         _note(run, store)
     tasks = {config: config.task() for config in dict.fromkeys(configs) if config not in runs}
@@ -46,14 +65,15 @@ def get_runs(
     for config, task in tasks.items():
         if not quiet:
             say(f"Training {labels[config]} on {chosen}")
-        runs[config] = _train_and_store(config, task, store, chosen, fresh, quiet)
+        runs[config] = ranks.of_leader(_train_and_store(config, task, store, chosen, execution, fresh, quiet))
         _note(runs[config], store)
     return [runs[config] for config in configs]
 
 
 def _note(run: Run, store: Store) -> None:
     entry = {"key": run.config.key, "store": str(store.folder.absolute()), "config": run.config.model_dump(mode="json")}
-    _ledger.note("run", entry | run.model_dump(include={"source", "metrics", "cpu_seconds"}))
+    if Ranks.current().leads:
+        _ledger.note("run", entry | run.model_dump(include={"source", "metrics", "cpu_seconds"}))
 
 
 def _label(config: Config, among: Sequence[Config]) -> str:
@@ -67,8 +87,18 @@ def _label(config: Config, among: Sequence[Config]) -> str:
 
 
 def _train_and_store(
-    config: Config, task: Task[Any, Any], store: Store, device: torch.device, fresh: bool, quiet: bool
-) -> Run:
+    config: Config,
+    task: Task[Any, Any],
+    store: Store,
+    device: torch.device,
+    execution: Execution,
+    fresh: bool,
+    quiet: bool,
+) -> Any:
+    """The run; or None, on a rank that does not lead."""
+    ranks, checkpoint = Ranks.current(), store.path(config, ".checkpoint.safetensors")
+    if not ranks.leads:
+        return ranks.of_leader(None) or train(config, task, device, checkpoint, execution, quiet)
     store.folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(store.path(config, ".lock"))
     try:
@@ -77,11 +107,10 @@ def _train_and_store(
         if not quiet:
             say(f"Waiting for another process, which is training {config.key}")
         lock.acquire()
-    checkpoint = store.path(config, ".checkpoint.safetensors")
     try:
-        if not fresh and (finished_meanwhile := store.find(config)):
+        if finished_meanwhile := ranks.of_leader(None if fresh else store.find(config)):
             return finished_meanwhile
-        run, model = train(config, task, device, checkpoint, quiet)
+        run, model = cast(tuple[Run, nn.Module], train(config, task, device, checkpoint, execution, quiet))
         store.save(run, model)
         checkpoint.unlink(missing_ok=True)
         return run

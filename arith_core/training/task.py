@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 Model = TypeVar("Model", bound=nn.Module)
 Batch = TypeVar("Batch", bound=tuple[Tensor, ...])
-Purpose = Literal["train", "validation", "test", "shuffle", "bootstrap", "decoding", "secret"]
+Purpose = Literal["train", "validation", "test", "shuffle", "bootstrap", "decoding", "secret", "dropout"]
 
 
 class Evaluation(NamedTuple):
@@ -32,6 +32,17 @@ class Task(ABC, Generic[Model, Batch]):
     def loss(self, model: Model, batch: Batch) -> Tensor:
         """This micro-batch's share of the step's loss: the shares are added."""
 
+    def piece(self, batch: Batch, index: int, count: int) -> tuple[Batch, float]:
+        """One of `count` parts of a batch, and the weight of its loss: for accumulation, and for several processes.
+
+        This serves a batch with a row for each example, and a loss that is their mean.
+        """
+        rows, weight = rows_of_piece(len(batch[0]), index, count)
+        return type(batch)(*(tensor[rows] for tensor in batch)), weight
+
+    def after_step(self, model: Model, loss: Tensor) -> None:
+        """Told the whole loss of each step, on the device."""
+
     @abstractmethod
     def validate(self, model: Model) -> dict[str, float]:
         """Cheap metrics for the learning curve."""
@@ -39,6 +50,11 @@ class Task(ABC, Generic[Model, Batch]):
     @abstractmethod
     def evaluate(self, model: Model) -> Evaluation:
         """The final result."""
+
+
+def rows_of_piece(n_rows: int, index: int, count: int) -> tuple[slice, float]:
+    """Its rows, and their share of all. A piece too many repeats a row at no weight: every rank must take part."""
+    return (slice(index, None, count), len(range(index, n_rows, count)) / n_rows) if index < n_rows else (slice(1), 0.0)
 
 
 def random_stream(purpose: Purpose, *numbers: int) -> np.random.Generator:
@@ -63,4 +79,4 @@ def device_of(model: nn.Module) -> torch.device:
 
 def to_device(batch: Batch, model: nn.Module) -> Batch:
     device = device_of(model)
-    return type(batch)(*(tensor.to(device) for tensor in batch))
+    return type(batch)(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in batch))

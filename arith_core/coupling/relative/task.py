@@ -18,7 +18,7 @@ from arith_core.coupling.relative.positions import CoupledRotary, RelativeBias
 from arith_core.coupling.relative.segments import segmented_ids
 from arith_core.coupling.relative.windows import NARROW, NARROW_SIGNED, WIDE
 from arith_core.coupling.scoring import solved
-from arith_core.coupling.task import VALIDATION_SIZE, at_random_start, response_loss, token_batches
+from arith_core.coupling.task import VALIDATION_SIZE, at_random_start, response_loss, token_batches, token_piece
 from arith_core.coupling.tokens import Example, TokenBatch, vocabulary_size
 from arith_core.training.task import Batch, Evaluation, Model, Task, random_stream
 
@@ -99,6 +99,8 @@ class WindowTask(_RelativeTask[WindowModel, WindowBatch]):
 
 class DenseTask(_RelativeTask[ScratchpadModel, TokenBatch]):
     """Without a window: every token sees all earlier ones."""
+
+    piece = staticmethod(token_piece)
 
     def build_model(self) -> ScratchpadModel:
         config = self.config

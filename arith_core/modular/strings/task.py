@@ -63,6 +63,10 @@ class StringsTask(Task[Decoder, StringBatch]):
     def loss(self, model: Decoder, batch: StringBatch) -> Tensor:
         return (model.losses(model(batch.tokens), batch.targets) * batch.scored).sum() / batch.scored.sum()
 
+    def piece(self, batch: StringBatch, index: int, count: int) -> tuple[StringBatch, float]:
+        part, weight = super().piece(batch, index, count)
+        return part, weight and float(part.scored.sum() / batch.scored.sum())
+
     def validate(self, model: Decoder) -> dict[str, float]:
         return {"solved": self._score(model, "validation", min(_VALIDATION_SIZE, self.config.test_size))["solved"]}
 

@@ -43,7 +43,7 @@ def functions(size: int) -> dict[str, Ints]:
 
     def include(where: slice | Ints, prime: int | Ints, exponent: Ints) -> None:
         power: Ints = np.power(prime, exponent)
-        table["sigma"][where] *= (power * prime - 1) // (prime - 1)
+        table["sigma"][where] *= power + np.floor_divide(power - 1, prime - 1)
         table["phi"][where] *= power - power // prime
         table["tau"][where] *= exponent + 1
         table["mu"][where] *= -1 * (exponent == 1)

@@ -1,0 +1,44 @@
+"""What a sweep would cost, without running it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from arith_core.batch.presets import preset_config
+from arith_core.batch.sweep import finished_earlier
+from arith_core.batch.sweep_file import Point
+from arith_core.training import Config, Store
+from arith_core.training.task import to_device
+
+_ASSUMED_FLOPS = 5e13  # a second: a round figure for one large GPU in bf16, and no measurement
+
+
+def training_flops(config: Config, samples: int = 2) -> float:
+    """The matrix products of the forward and backward passes, counted on a few steps' real batches."""
+    task = config.task()
+    with torch.device("meta"):
+        model = task.build_model()
+    with FlopCounterMode(display=False) as counter, torch.enable_grad():
+        for sample in range(samples):
+            for batch in task.batches((2 * sample + 1) * config.steps // (2 * samples)):
+                torch.autograd.backward(task.loss(model, to_device(batch, model)))
+    return float(counter.get_total_flops()) / samples * config.steps
+
+
+def dry_run(points: Sequence[Point], out: Path) -> list[str]:
+    """A line for each job, and their total."""
+    lines, total = [], 0.0
+    for point in points:
+        config = preset_config(point.program, point.parameters) if isinstance(point.program, str) else None
+        if finished_earlier(point, out / point.name) or (config and Store().find(config)):
+            cost = "done"
+        elif config is None:
+            cost = "set by the notebook"
+        else:
+            total += (flops := training_flops(config))
+            cost = f"{flops:.1e} FLOPs"
+        lines.append(f"{cost:>19}  {point.label}")
+    hours = f"{total / _ASSUMED_FLOPS / 3600:,.1f} hours if a GPU sustains {_ASSUMED_FLOPS / 1e12:.0f} TFLOP/s"
+    return [*lines, f"{len(points)} jobs; {total:.1e} FLOPs of training, or {hours}. Evaluation comes on top."]

@@ -1,0 +1,55 @@
+"""Several processes that share one run, as torchrun starts them. Rank 0 alone validates, saves and speaks."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import distributed
+
+from arith_core.training.device import choose_device
+
+Value = TypeVar("Value")
+# The other ranks wait while rank 0 evaluates, and at paper scale that can take hours.
+_PATIENCE = timedelta(hours=24)
+
+
+class Ranks(NamedTuple):
+    own: int = 0
+    total: int = 1
+
+    @classmethod
+    def current(cls) -> "Ranks":
+        if distributed.is_available() and distributed.is_initialized():
+            return cls(distributed.get_rank(), distributed.get_world_size())
+        return cls()
+
+    @property
+    def leads(self) -> bool:
+        return self.own == 0
+
+    def of_leader(self, value: Value) -> Value:
+        """Every rank must call this, and gets what rank 0 passed."""
+        box = [value]
+        if self.total > 1:
+            distributed.broadcast_object_list(box)
+        return box[0]
+
+
+@contextmanager
+def joined_ranks(device: str) -> Iterator[str]:
+    """Under torchrun, join the other processes. Yields the name of this process's device."""
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield device
+        return
+    on_gpu = choose_device(device).type == "cuda"
+    own = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', '0')}" if on_gpu else "cpu")
+    if on_gpu:
+        torch.cuda.set_device(own)
+    distributed.init_process_group("nccl" if on_gpu else "gloo", timeout=_PATIENCE)
+    try:
+        yield str(own)
+    finally:
+        distributed.destroy_process_group()
