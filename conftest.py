@@ -6,6 +6,7 @@ import tempfile
 _home = tempfile.TemporaryDirectory(prefix="arith-tests-")
 os.environ["ARITH_STORE"] = f"{_home.name}/store"
 os.environ["XDG_DATA_HOME"] = _home.name
+os.environ["XDG_CACHE_HOME"] = f"{_home.name}/cache"
 os.environ.pop("ARITH_OEIS", None)
 os.environ.pop("MPLBACKEND", None)
 # The test models are tiny: a second thread only contends with the processes that some tests start.

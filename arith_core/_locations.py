@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 
 STORE_VARIABLE = "ARITH_STORE"
 OEIS_VARIABLE = "ARITH_OEIS"
@@ -22,6 +22,10 @@ def store_dir() -> Path:
 
 def fetched_oeis_dir() -> Path:
     return user_data_path("arith-core") / "oeis"
+
+
+def cache_dir() -> Path:
+    return user_cache_path("arith-core")
 
 
 def pretrained_dir() -> Path:

@@ -1,11 +1,13 @@
 import gzip
 import hashlib
+import itertools
 
 import pytest
 import sympy
 
+from arith_core._locations import cache_dir
 from arith_core.errors import UserError
-from arith_core.sequences import SequencesConfig, load_corpus, read_keywords, read_names, read_stripped
+from arith_core.sequences import SequencesConfig, cache, load_corpus, read_keywords, read_names, read_stripped
 from arith_core.sequences.corpus import part_of
 from arith_core.sequences.synthetic import classic_sequences
 from arith_core.training import get_runs
@@ -184,3 +186,20 @@ def test_the_synthetic_corpus_is_fixed_and_has_no_repeats():
 )
 def test_classic_sequences_agree_with_sympy(name, function, first):
     assert classic_sequences()[name] == [function(n) for n in range(first, first + 128)]
+
+
+def test_the_cache_is_used_while_it_is_whole_and_current(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    counter = itertools.count()
+
+    def read(stamps):
+        return cache.cached(tmp_path / "stripped", stamps, lambda: [next(counter), "A000045"])[0]
+
+    assert [read("old"), read("old"), read("new"), read("new")] == [0, 0, 1, 1]
+    (path,) = cache_dir().iterdir()
+    for damage in (lambda data: data[:-4], lambda data: data.replace(b"45", b"46"), lambda data: b""):
+        before = read("new")
+        path.write_bytes(damage(path.read_bytes()))
+        assert read("new") == read("new") == before + 1
+    monkeypatch.setenv("XDG_CACHE_HOME", str(path))  # no folder can be made there
+    assert read("new") + 1 == read("new")

@@ -10,7 +10,7 @@ from arith_core.coupling import CouplingConfig, parse_addition, scoring, write_a
 from arith_core.coupling.addition import Addition, blank_addition, training_lengths
 from arith_core.coupling.problem import cell_problems
 from arith_core.coupling.scoring import decode, solved
-from arith_core.coupling.tokens import BOS, EOS, IGNORED, VOCABULARY, collate, tokenize
+from arith_core.coupling.tokens import BOS, EOS, IGNORED, VOCABULARY, collate, detokenize, tokenize
 from arith_core.errors import UserError
 from arith_core.training import Store, get_run
 
@@ -138,3 +138,27 @@ def test_answers_are_scored_on_the_problems_of_the_corners(trained):
     run, model = trained
     metrics = run.config.replace(score_answers=True).task().evaluate(model).metrics
     assert metrics["box_answer"] >= metrics["box_corner"] == run.metrics["box_corner"] > metrics["far_answer"]
+
+
+@pytest.mark.parametrize("layout", ["standard", "no_reversal", "all_reversed"])
+def test_batched_examples_are_those_written_one_by_one(layout):
+    task = CouplingConfig.at("paper", layout=layout).task()
+    batches, lengths, starts = task.batches(0), [], set()
+    for batch in batches:
+        for tokens, ids, targets in zip(batch.tokens, batch.ids, batch.targets, strict=True):
+            words = detokenize(tokens.numpy())[1:].partition("=")[0].split("+")
+            operands = [int(word[::-1] if layout == "all_reversed" else word) for word in words]
+            example = write_addition(operands, layout=layout)
+            offsets = (ids[1] - torch.from_numpy(example.ids[:, 0])).tolist()
+            expected = collate([example.shifted(offsets)])
+            end = expected.tokens.shape[1]
+            assert all(
+                torch.equal(ours[:end], one[0]) for ours, one in zip((tokens, ids, targets), expected, strict=False)
+            )
+            assert (targets[end:] < 0).all()
+            lengths.append([len(str(operand)) for operand in operands])
+            starts |= set(offsets)
+    assert float(batches[0].share) * sum(int((batch.targets >= 0).sum()) for batch in batches) == pytest.approx(1)
+    assert (min(starts), max(int(batch.ids.max()) for batch in batches)) == (0, 40)
+    assert (set(map(len, lengths)), set(map(max, lengths))) == (set(range(2, 11)), set(range(1, 11)))
+    assert sum(len(set(row)) == 1 for row in lengths) / 400 == pytest.approx(0.51, abs=0.07)

@@ -15,7 +15,7 @@ from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run, get_runs, loop
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
-from arith_core.training.step import Stepper
+from arith_core.training.step import Execution, Stepper
 
 STUDIES = [
     ModularConfig,

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 
 from arith_core.nn import FIRE, Architecture, KVCache, Learned, Positions, Rotary, Sinusoidal, Transformer
+from arith_core.nn.transformer import _dropout
 
 SIZE = {"n_layers": 2, "n_heads": 4, "d_model": 16, "d_head": 4, "d_mlp": 24}
 SCHEMES = {
@@ -116,3 +117,12 @@ def test_a_scheme_of_ones_own_can_hide_keys():
     ids = torch.tensor([[[1], [2], [1]]])
     patterns = Transformer(Architecture(**SIZE), SameIdOnly())(torch.randn(1, 3, 16), ids, patterns=True).patterns
     assert (patterns[0][0, 0] > 0).tolist() == [[True, False, True], [False, True, False], [True, False, True]]
+
+
+def test_dropout_keeps_the_mean_and_drops_at_its_rate():
+    torch.manual_seed(0)
+    dropped = _dropout(torch.ones(4, 100_001), 0.2, training=True)
+    assert dropped.unique().tolist() == pytest.approx([0, 1.25], abs=1e-4)
+    # Four neighbours share one random word.
+    assert [float(dropped[0, start::4].mean()) for start in range(4)] == pytest.approx([1] * 4, abs=0.015)
+    assert _dropout(dropped, 0.2, training=False).equal(dropped)

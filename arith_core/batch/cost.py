@@ -10,13 +10,17 @@ from arith_core.batch.presets import preset_config
 from arith_core.batch.sweep import finished_earlier
 from arith_core.batch.sweep_file import Point
 from arith_core.training import Config, Store
+from arith_core.training.optimizers import build_optimizers
 from arith_core.training.task import to_device
 
 _ASSUMED_FLOPS = 5e13  # a second: a round figure for one large GPU in bf16, and no measurement
 
 
-def training_flops(config: Config, samples: int = 2) -> float:
-    """The matrix products of the forward and backward passes, counted on a few steps' real batches."""
+def training_flops(config: Config, samples: int = 2, optimizer: bool = False) -> float:
+    """The matrix products of the forward and backward passes, counted on a few steps' real batches.
+
+    With `optimizer`, also those of Muon.
+    """
     task = config.task()
     with torch.device("meta"):
         model = task.build_model()
@@ -24,6 +28,8 @@ def training_flops(config: Config, samples: int = 2) -> float:
         for sample in range(samples):
             for batch in task.batches((2 * sample + 1) * config.steps // (2 * samples)):
                 torch.autograd.backward(task.loss(model, to_device(batch, model)))
+            for one in build_optimizers(model, config) if optimizer else ():
+                one.step()
     return float(counter.get_total_flops()) / samples * config.steps
 
 

@@ -44,17 +44,17 @@ def write_addition(
     skipped = len(operands) if not scratchpad else int(layout == "no_leading_zeros")
     sums = list(accumulate(operands, initial=0))[skipped:]
     query, response = ([numeral(value, base).zfill(width) for value in values] for values in (operands, sums))
-    example = _lay_out(query, response, layout, first_index=1 + skipped)
+    example = lay_out(query, response, layout, first_index=1 + skipped)
     return example if scratchpad else Example(example.query, example.response, example.ids[:1])
 
 
 def blank_addition(operands: Sequence[int]) -> Example:
     """For decoding: the query and the IDs, which follow from the lengths alone, with 0 for every digit to come."""
     width = _width(operands, 10)
-    return _lay_out([numeral(value).zfill(width) for value in operands], ["0" * width] * (len(operands) + 1))
+    return lay_out([numeral(value).zfill(width) for value in operands], ["0" * width] * (len(operands) + 1))
 
 
-def _lay_out(operands: list[str], sums: list[str], layout: Layout = "standard", first_index: int = 1) -> Example:
+def lay_out(operands: list[str], sums: list[str], layout: Layout = "standard", first_index: int = 1) -> Example:
     """In the query a number is followed by its separator, and in the response preceded by it; "=" is both."""
     query_reversed, response_reversed = layout == "all_reversed", layout != "no_reversal"
     query = "+".join(text[::-1] if query_reversed else text for text in operands) + "="

@@ -7,8 +7,12 @@ from pydantic import Field, model_validator
 
 from arith_core.coupling.addition import Addition, Layout
 from arith_core.coupling.base import PAPER, ScratchpadConfig
+from arith_core.coupling.batched import addition_writer
 from arith_core.coupling.task import ScratchpadTask
+from arith_core.coupling.tokens import TokenBatch
+from arith_core.training.task import training_stream
 
+_LARGEST_BATCHED = 40
 _QUICK: dict[str, Any] = {
     "n_layers": 2,
     "n_heads": 2,
@@ -41,7 +45,7 @@ _SCALES = {
     | {"steps": 6000, "n_checks": 20, "cell_size": 100, "test_size": 1000}
     | {"max_operands": 6, "max_digits": 8, "test_operands": 9, "test_digits": 12},
     "paper": PAPER
-    | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40}
+    | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40, "batched": True}
     | {"max_operands": 10, "max_digits": 10, "test_operands": 30, "test_digits": 30},
 }
 
@@ -58,6 +62,7 @@ class CouplingConfig(ScratchpadConfig):
     test_digits: int = Field(ge=1, le=1000)
     layout: Layout = "standard"
     chunks: Literal[1, 2] = 2  # 1: every operand's length is always drawn on its own
+    batched: bool = False  # draw whole batches at once: the same distribution, from other random numbers
     score_answers: bool = False  # at the two corners, also decode, and score the last number alone
 
     @property
@@ -77,6 +82,12 @@ class CouplingConfig(ScratchpadConfig):
     def axes(self) -> dict[str, list[int]]:
         return {"operands": list(range(2, self.test_operands + 1)), "digits": list(range(1, self.test_digits + 1))}
 
+    @property
+    def writes_arrays(self) -> bool:
+        """The templates cover the padded scratchpad from zero, and are only worth making for a modest box."""
+        plain = self.scratchpad and self.layout in ("standard", "no_reversal", "all_reversed")
+        return self.batched and plain and max(self.box) <= _LARGEST_BATCHED
+
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
         operands, digits = self.far_corner
@@ -90,4 +101,14 @@ class CouplingConfig(ScratchpadConfig):
         return self
 
     def task(self) -> ScratchpadTask:
-        return ScratchpadTask(self, self.score_answers)
+        return (_BatchedTask if self.writes_arrays else ScratchpadTask)(self, self.score_answers)
+
+
+class _BatchedTask(ScratchpadTask):
+    config: CouplingConfig
+
+    def batches(self, step: int) -> list[TokenBatch]:
+        config = self.config
+        rng = training_stream(config.seed, step, config.batch_size, config.train_size)
+        writer = addition_writer(config.box, config.layout)
+        return writer.batches(rng, config.batch_size, config.chunks, self.largest_ids, config.micro_batches)

@@ -51,6 +51,16 @@ def _norm(arch: Architecture, wanted: bool = True) -> nn.Module:
     return nn.LayerNorm(arch.d_model) if arch.norm == "layer" else nn.RMSNorm(arch.d_model, eps=1e-6)
 
 
+def _dropout(x: Tensor, rate: float, training: bool) -> Tensor:
+    """On a CPU, torch draws a random number for each element, which is a fifth of a step. Here one serves four."""
+    if not (training and rate and x.is_cpu) or torch.compiler.is_compiling():
+        return functional.dropout(x, rate, training)
+    dropped = int(rate * 2**16)
+    words = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    kept = words.view(torch.int16)[: x.numel()].view(x.shape) >= dropped - 2**15
+    return x * kept.to(x.dtype).mul_(2**16 / (2**16 - dropped))
+
+
 class _Attention(nn.Module):
     def __init__(self, arch: Architecture, layer: int) -> None:
         super().__init__()
@@ -78,8 +88,8 @@ class _Attention(nn.Module):
         dropout = self.arch.dropout if self.training else 0.0
         bias = context.positions.bias(self.layer, context.ids, context.key_ids)
         visible = context.visible
-        # On a CPU the fused kernel's backward pass is several times slower in bfloat16 than two plain products.
-        fused = not (query.is_cpu and query.dtype == torch.bfloat16)
+        # The CPU's fused kernel has no dropout, and in bfloat16 it is several times slower than two plain products.
+        fused = not (query.is_cpu and (dropout or query.dtype == torch.bfloat16))
         if fused and bias is None and context.patterns is None:
             is_causal = self.arch.causal and visible is None
             return functional.scaled_dot_product_attention(query, key, value, visible, dropout, is_causal)
@@ -93,7 +103,7 @@ class _Attention(nn.Module):
         pattern = scores.softmax(-1)
         if context.patterns is not None:
             context.patterns.append(pattern)
-        return functional.dropout(pattern, dropout) @ value
+        return _dropout(pattern, dropout, self.training) @ value
 
 
 class _MLP(nn.Module):
@@ -102,14 +112,14 @@ class _MLP(nn.Module):
         self.up = nn.Linear(arch.d_model, arch.d_mlp, bias=arch.bias)
         self.gate = nn.Linear(arch.d_model, arch.d_mlp, bias=arch.bias) if arch.activation == "geglu" else None
         self.activation = nn.ReLU() if arch.activation == "relu" else nn.GELU()
-        self.dropout = nn.Dropout(arch.dropout)
+        self.dropout = arch.dropout
         self.down = nn.Linear(arch.d_mlp, arch.d_model, bias=arch.bias)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.activation(self.up(x))
         if self.gate is not None:
             hidden = hidden * self.gate(x)
-        out: Tensor = self.down(self.dropout(hidden))
+        out: Tensor = self.down(_dropout(hidden, self.dropout, self.training))
         return out
 
 
@@ -120,13 +130,13 @@ class _Block(nn.Module):
         self.attention = _Attention(arch, layer)
         self.before_mlp, self.after_mlp = _norm(arch), _norm(arch, arch.post_norm)
         self.mlp = _MLP(arch)
-        self.dropout = nn.Dropout(arch.dropout)
+        self.dropout = arch.dropout
 
     def forward(self, x: Tensor, context: _Context) -> Tensor:
         normed = self.before_attention(x)
         source = normed if context.memory is None else self.before_attention(context.memory)
-        x = self.after_attention(x + self.dropout(self.attention(normed, source, context)))
-        out: Tensor = self.after_mlp(x + self.dropout(self.mlp(self.before_mlp(x))))
+        x = self.after_attention(x + _dropout(self.attention(normed, source, context), self.dropout, self.training))
+        out: Tensor = self.after_mlp(x + _dropout(self.mlp(self.before_mlp(x)), self.dropout, self.training))
         return out
 
 

@@ -32,6 +32,7 @@ _PAPER: dict[str, Any] = {
     "dropout": 0.2,
     "steps": 548_000,
     "batch_size": 64,
+    "micro_batches": 8,
     "optimizer": "adamw",
     "lr": 5e-5,
     "beta2": 0.999,

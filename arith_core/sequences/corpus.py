@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from arith_core._locations import OEIS_VARIABLE, fetched_oeis_dir, setting
 from arith_core.errors import UserError, unknown_name
-from arith_core.sequences.oeis_files import TermTable, read_keywords, read_stripped
+from arith_core.sequences.cache import cached
+from arith_core.sequences.oeis_files import TermTable, keyword_sets, read_keywords, read_stripped
 from arith_core.sequences.synthetic import synthetic_sequences
 
 Part = Literal["train", "validation", "test"]
@@ -78,8 +79,14 @@ def load_corpus(label: str = "auto") -> Corpus:
             raise UserError(f"no copy of the OEIS was found; run `arith oeis fetch`, or point {OEIS_VARIABLE} at yours")
         return _synthetic_corpus()
     keywords = find_file(stripped.parent, "keywords.tsv.gz", "keywords.tsv", "oeisdata/seq", "seq")
-    stamps = tuple((path.stat().st_mtime_ns, path.stat().st_size) for path in (stripped, keywords) if path)
+    stamps = tuple(_stamp(path) for path in (stripped, keywords) if path)
     return _oeis_corpus(stripped, keywords, stamps)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    """git replaces a file to change it, so in a clone the times of the folders show any change."""
+    folders = [folder for folder in path.iterdir() if folder.is_dir()] if path.is_dir() else []
+    return max(one.stat().st_mtime_ns for one in (path, *folders)), path.stat().st_size
 
 
 def the_corpus(label: str, fingerprint: str, test_part: Part) -> Corpus:
@@ -110,8 +117,14 @@ def find_file(folder: Path, *names: str) -> Path | None:
 
 
 @lru_cache(maxsize=1)
-def _oeis_corpus(stripped: Path, keywords: Path | None, _stamps: object) -> Corpus:
-    return build_corpus("oeis", read_stripped(stripped), read_keywords(keywords) if keywords else {})
+def _oeis_corpus(stripped: Path, keywords: Path | None, stamps: object) -> Corpus:
+    def build() -> list[Any]:
+        corpus = build_corpus("oeis", read_stripped(stripped), read_keywords(keywords) if keywords else {})
+        words = {name: ",".join(sorted(words)) for name, words in corpus.keywords.items()}
+        return [corpus.fingerprint, {part: table.text for part, table in corpus.parts.items()}, words]
+
+    fingerprint, parts, words = cached(stripped, stamps, build)
+    return Corpus("oeis", fingerprint, {part: TermTable(text) for part, text in parts.items()}, keyword_sets(words))
 
 
 @cache

@@ -22,10 +22,12 @@ class Features(NamedTuple):
 
 
 def encode_terms(terms: Sequence[int], moduli: Sequence[int] = range(2, 102)) -> Features:
-    """Exact for integers of any size: none is converted to a float."""
-    magnitude = np.array([1 + math.log10(abs(term)) if term else 0.0 for term in terms], dtype=np.float32)
-    sign = np.array([0 if term > 0 else 1 if term else 2 for term in terms], dtype=np.int64)
-    return Features(magnitude, sign, residues_of(terms, moduli), _whole(terms))
+    """For integers of any size, also past the range of a float."""
+    value = _whole(terms)
+    magnitude, sign = (1 + np.log10(np.abs(value).clip(1))) * (value != 0), (value < 0) + 2 * (value == 0)
+    for index in np.flatnonzero(value == WHOLE_LIMIT).tolist():
+        magnitude[index], sign[index] = 1 + math.log10(abs(terms[index])), terms[index] < 0
+    return Features(magnitude.astype(np.float32), sign, _residues(terms, value, moduli), value)
 
 
 def _whole(terms: Sequence[int]) -> NDArray[np.int64]:
@@ -33,8 +35,14 @@ def _whole(terms: Sequence[int]) -> NDArray[np.int64]:
 
 
 def residues_of(terms: Sequence[int], moduli: Sequence[int]) -> NDArray[np.int64]:
-    value, divisors = _whole(terms), np.asarray(moduli, dtype=np.int64)
-    residues: NDArray[np.int64] = value[:, None] % divisors
+    return _residues(terms, _whole(terms), moduli)
+
+
+def _residues(terms: Sequence[int], value: NDArray[np.int64], moduli: Sequence[int]) -> NDArray[np.int64]:
+    divisors = np.asarray(moduli, dtype=np.int64)
+    # Division is the cost, and most terms are small and repeated.
+    distinct, places = np.unique(value, return_inverse=True)
+    residues: NDArray[np.int64] = (distinct[:, None] % divisors).take(places, axis=0)
     if large := np.flatnonzero(value == WHOLE_LIMIT).tolist():
         # Long division is slow, so it is done once for each group of moduli.
         periods, group = shared_periods(tuple(divisors.tolist()), 2**63 - 1)

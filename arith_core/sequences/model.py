@@ -118,6 +118,15 @@ class IntSeqBERT(Encoder):
             self.film = nn.Linear(width, 2 * width)
         self.add_body(arch, positions or Sinusoidal())
 
+    def waves(self, residues: Tensor) -> Tensor:
+        """[..., moduli] to the sine and cosine for each modulus of the stream."""
+        classes = residues + self.first_class
+        if len(self.seen) < len(self.moduli):
+            classes = classes[..., self.seen]
+        # Each pair is fetched as one 8-byte word, which is several times faster than fetching rows of two.
+        pairs = self.circle.view(torch.int64)[:, 0].index_select(0, classes.flatten())
+        return pairs.view(classes.shape).view(torch.float32)
+
     def embed(self, batch: MaskedBatch) -> Tensor:
         """At a masked place both streams are zero, apart from the flag that says so."""
         flag = batch.masked.unsqueeze(-1).float()
@@ -125,11 +134,7 @@ class IntSeqBERT(Encoder):
         h_magnitude: Tensor = self.magnitude_stream(torch.cat([size * (1 - flag), flag], dim=-1))
         if not len(self.seen):
             return h_magnitude
-        classes = batch.residues + self.first_class
-        if len(self.seen) < len(self.moduli):
-            classes = classes[..., self.seen]
-        waves = functional.embedding(classes, self.circle).flatten(-2)
-        gamma, beta = self.film(self.modulo_stream(waves * (1 - flag))).chunk(2, dim=-1)
+        gamma, beta = self.film(self.modulo_stream(self.waves(batch.residues) * (1 - flag))).chunk(2, dim=-1)
         fused: Tensor = (1 + gamma) * h_magnitude + beta
         return fused
 

@@ -72,6 +72,10 @@ def read_keywords(path: str | Path) -> dict[str, frozenset[str]]:
     )
     if not any(table.values()):
         raise UserError(f"{path} holds A-numbers but no keywords; is its second column missing?")
+    return keyword_sets(table)
+
+
+def keyword_sets(table: Mapping[str, str]) -> dict[str, frozenset[str]]:
     sets = {words: frozenset(re.findall("[a-z]+", words)) for words in set(table.values())}
     return {name: sets[words] for name, words in table.items() if words}
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from arith_core.errors import UserError
 
-MOST_BYTES = 256 * 2**20  # unpacked; about three times the whole OEIS
+MOST_BYTES = 2**29  # unpacked; several times the whole OEIS
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # which is no comment
 Lines = Iterator[tuple[int, str]]
 

@@ -68,19 +68,34 @@ def sum_at(belief: Belief, table: Floats, sizes: Sequence[int]) -> Floats:
     return np.asarray(table[residues_of(sizes, belief.moduli) + belief.first_class].sum(-1))
 
 
-def sum_over(belief: Belief, table: Floats, low: int, count: int) -> Floats:
-    """`sum_at` for `count` integers from `low`. Residues repeat, so a few short periods are summed, and tiled."""
-    if count < 400:
-        return sum_at(belief, table, range(low, low + count))
+def _cycles(belief: Belief, table: Floats, low: int) -> list[NDArray[np.float32]]:
+    """Residues repeat, so their sum for low, low + 1... is that of a few short cycles."""
     periods, groups = shared_periods(belief.moduli, _LONGEST_PERIOD)
     cycles = [np.zeros(period, dtype=np.float32) for period in periods]
     for modulus, first, group in zip(belief.moduli, belief.first_class, groups, strict=True):
         classes = (low % modulus + np.arange(modulus)) % modulus
         cycles[group].reshape(-1, modulus)[:] += table[first + classes].astype(np.float32)
-    total = np.zeros(count + max(periods), dtype=np.float32)
+    return cycles
+
+
+def sum_over(belief: Belief, table: Floats, low: int, count: int) -> Floats:
+    """`sum_at` for `count` integers from `low`."""
+    if count < 400:
+        return sum_at(belief, table, range(low, low + count))
+    cycles = _cycles(belief, table, low)
+    total = np.zeros(count + max(map(len, cycles)), dtype=np.float32)
     for cycle in cycles:
         total[: -(-count // len(cycle)) * len(cycle)].reshape(-1, len(cycle))[:] += cycle
     return total[:count].astype(np.float64)
+
+
+def sum_along(belief: Belief, table: Floats, low: int, starts: Ints, step: int, count: int) -> Floats:
+    """[starts, count]: `sum_at` for low + start + step × t."""
+    total, times = np.zeros((len(starts), count), dtype=np.float32), np.arange(count)
+    for cycle in _cycles(belief, table, low):
+        twice, strides = np.tile(cycle, 2), step % len(cycle) * times % len(cycle)
+        total += twice.take((starts % len(cycle))[:, None] + strides)
+    return total.astype(np.float64)
 
 
 def best_indices(scores: Floats, count: int) -> Ints:

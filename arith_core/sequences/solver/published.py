@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from arith_core.sequences.solver.belief import Belief, Solution, best_indices, sum_at, sum_over
+from arith_core.sequences.solver.belief import Belief, Floats, Ints, Solution, best_indices, sum_along, sum_at, sum_over
 
 Mode = Literal["zero", "dense", "sieve", "crt"]
 DENSE_LIMIT, SIEVE_LIMIT = 10**6, 10**14
 RESIDUE_WEIGHT = 0.3
-BEAM, _PER_CLASS = 20, 100
+BEAM, PER_CLASS = 300, 1000
 
 
 class Solved(NamedTuple):
@@ -24,18 +24,29 @@ def solve_published(belief: Belief, top: int = 10) -> Solved:
     low, high = belief.window()
     width = max(0, high - low + 1)
     mode: Mode = "dense" if width <= DENSE_LIMIT else "sieve" if width <= SIEVE_LIMIT else "crt"
-    sizes: range | list[int]
-    if mode == "dense":
-        sizes, residue_scores = range(low, high + 1), sum_over(belief, belief.of_size, low, width)
-        logs = math.log10(low) + np.log10(1 + np.arange(width) * (1 / low))
-    else:
-        most = _PER_CLASS if mode == "sieve" else 1
-        classes, step = _crt_beam(belief, width // most)
-        starts = (low + (residue - low) % step for residue in classes)
-        sizes = [size for start in starts for size in range(start, min(high + 1, start + (most + 1) * step), step)]
+    if mode == "crt":
+        classes, step = _crt_beam(belief, width)
+        sizes = [size for residue in classes if (size := low + (residue - low) % step) <= high]
         logs, residue_scores = np.array([math.log10(size) for size in sizes]), sum_at(belief, belief.of_size, sizes)
+        low, offsets = 0, np.array(sizes, dtype=object)
+    else:
+        if mode == "dense":
+            offsets, residue_scores = np.arange(width), sum_over(belief, belief.of_size, low, width)
+        else:
+            offsets, residue_scores = _sieve(belief, low, width)
+        logs = math.log10(low) + np.log10(1 + offsets * (1 / low))
     scores = belief.magnitude_score(logs) + RESIDUE_WEIGHT * residue_scores
-    return Solved(mode, [Solution(belief.sign * sizes[i], float(scores[i])) for i in best_indices(scores, top)])
+    best = best_indices(scores, top)
+    return Solved(mode, [Solution(belief.sign * (low + int(offsets[i])), float(scores[i])) for i in best])
+
+
+def _sieve(belief: Belief, low: int, width: int) -> tuple[Ints, Floats]:
+    """The members of the beam's classes, as offsets from `low`, and their residues' scores."""
+    classes, step = _crt_beam(belief, width // PER_CLASS)
+    starts, count = np.array([(residue - low) % step for residue in classes]), -(-width // step)
+    offsets = starts[:, None] + step * np.arange(count)
+    inside = offsets < width
+    return offsets[inside], sum_along(belief, belief.of_size, low, starts, step, count)[inside]
 
 
 def _crt_beam(belief: Belief, enough: int) -> tuple[list[int], int]:
