@@ -9,7 +9,7 @@ import torch
 
 from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
 from arith_core.modular import LweConfig, ModularConfig, StringsConfig
-from arith_core.sequences import SequencesConfig
+from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Store, get_run
 from arith_core.training.formats import FORMAT_VERSION
 
@@ -25,6 +25,7 @@ STUDIES = {
         MultiplicationConfig,
         RelativeConfig,
         SequencesConfig,
+        RankerConfig,
     )
 }
 FIXTURES = sorted(ROOT.glob("tests/stored/format*/finished/*.json"))

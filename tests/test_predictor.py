@@ -1,0 +1,167 @@
+"""`next_terms`, `arith next`, the look-up and the widgets, on the shipped networks."""
+
+import json
+import random
+
+import pytest
+import sympy
+
+from arith_core._integers import digits_of
+from arith_core.errors import UserError
+from arith_core.sequences import RankerConfig, next_terms, shipped_network
+from arith_core.sequences.lookup import Index
+from arith_core.sequences.oeis_files import TermTable
+from arith_core.viz import intseqbert, next_term
+
+NOISE = [random.Random(seed).randrange(10**25) for seed in range(14)]
+
+
+def table(*sequences):
+    return TermTable({f"A{i:06}": "".join(f"{term}," for term in terms) for i, terms in enumerate(sequences, start=1)})
+
+
+@pytest.fixture
+def own_oeis(tmp_path):
+    (tmp_path / "stripped").write_text(f"A000007 ,{','.join(map(str, NOISE))},\nA000008 ,1,\n")
+    (tmp_path / "names").write_text("A000007 <b>Noise</b>\n")
+    return tmp_path
+
+
+def test_the_json_of_the_command(arith):
+    status, out, _ = arith("next", *map(sympy.fibonacci, range(12)), "--json", "--top", 2)
+    answer = json.loads(out)
+    assert (status, answer["id"], answer["n_terms"], len(answer["candidates"])) == (0, None, 12, 2)
+    best, second = answer["candidates"]
+    assert best.pop("confidence") > 0.9 > second["confidence"]
+    assert best == {"value": "144", "source": "recurrence", "reason": "a(n) = a(n-1) + a(n-2)"}
+
+
+@pytest.mark.parametrize(
+    ("terms", "value"),
+    [
+        ("1 1 2 ? 5 8", 3),
+        ([None, 4, 9, 16, 25, 36], 1),
+        ("1 2 6 24 120 ? 5040 40320 362880", 720),
+        ("-1, 2, -4, 8, -16, ?", 32),
+        (map(sympy.prime, range(1, 12)), 37),
+        (range(5, 3000, 7), 3001),
+    ],
+)
+def test_next_terms_and_gaps(terms, value):
+    candidates = next_terms(terms, top=50)
+    confidences = [candidate.confidence for candidate in candidates]
+    assert candidates[0].value == value
+    assert confidences == sorted(confidences, reverse=True)
+    assert sum(confidences) <= 1.001
+
+
+def test_several_terms_ahead():
+    best = next_terms([1, 2, 5, 14, 42, 132, 429, 1430], ahead=4)[0]
+    assert [best.value, *best.then] == [sympy.catalan(index) for index in range(9, 13)]
+
+
+def test_a_file_sets_the_index_of_its_formula():
+    assert next_terms("3 9\n4 16\n5 25\n6 36\n7 49")[0].reason == "a(n) = n^2"
+    assert next_terms([9, 16, 25, 36, 49], first=3)[0].formula[0].rhs == sympy.Symbol("n") ** 2
+
+
+def test_noise_gets_an_answer_and_no_confidence():
+    assert next_terms(NOISE)[0].confidence < 0.05
+
+
+def test_a_file_of_many_with_huge_terms(arith, tmp_path):
+    huge = [7 ** (12_000 + power) for power in range(7)]
+    path = tmp_path / "stripped"
+    path.write_text(f"A000001 ,{','.join(map(digits_of, huge[:-1]))},\nA000002 ,2,4,6,8,10,12,\n")
+    answers = [json.loads(line) for line in arith("next", "--file", path, "--json")[1].splitlines()]
+    assert [(one["id"], one["candidates"][0]["value"]) for one in answers] == [
+        ("A000001", digits_of(huge[-1])),
+        ("A000002", "14"),
+    ]
+
+
+def test_the_oeis_is_consulted_only_when_asked(arith, own_oeis, monkeypatch):
+    monkeypatch.setenv("ARITH_OEIS", str(own_oeis))
+    assert str(NOISE[-1]) not in arith("next", *NOISE[:-1])[1]
+    first_line = arith("next", *NOISE[:-1], "--oeis", own_oeis)[1].splitlines()[1]
+    assert str(NOISE[-1]) in first_line
+    assert "13 terms match A000007: <b>Noise</b>" in first_line
+    assert next_terms([*NOISE[:7], None, *NOISE[8:]], oeis=own_oeis)[0].value == NOISE[7]
+
+
+def test_look_up_sees_through_a_shift_and_a_factor():
+    entry = [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5]
+    (match,) = Index(table([1, 2], entry)).find([999, *(10 - 3 * term for term in entry[2:9])])
+    assert (match.value, match.reason()) == (10 - 3 * entry[9], "7 terms match -3 * A000002 + 10")
+
+
+def test_look_up_agrees_with_a_plain_search():
+    rng = random.Random(0)
+    entries = [[rng.randrange(3) for _ in range(rng.randrange(1, 30))] for _ in range(60)]
+    index = Index(table(*entries))
+    for _ in range(200):
+        query = [rng.randrange(3) for _ in range(9)]
+        found = [
+            (length, entry[end])
+            for entry in entries
+            for length in range(5, 10)
+            for end in range(length, len(entry))
+            if entry[end - length : end] == query[-length:]
+        ]
+        longest = {pair for pair in found if pair[0] == max(found)[0]}
+        assert {(match.length, match.value) for match in index.find(query) if match.exact} == longest
+
+
+def test_an_evaluation_looks_only_in_the_training_part():
+    task = RankerConfig.at("smoke").task()
+    assert set(task.index.entries) == set(task.parts["train"])
+    fitted, others = (set(map(tuple, part)) for part in task._validation)
+    assert fitted.isdisjoint(others)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ([], "give either terms"),
+        (["1", "--file", "x"], "give either terms"),
+        (["1", "2", "--jsno"], "did you mean '--json'"),
+        (["1 ? 3 ? 5"], "2 gaps"),
+        (["?"], "no terms"),
+        (["1", "2", "--ahead", "0"], "ahead from 1 to 100"),
+        (["--file", "nowhere.txt"], "cannot read nowhere.txt"),
+        (["1", "2", "--oeis", "nowhere"], "neither stripped.gz"),
+    ],
+)
+def test_mistakes_get_one_line(arith, arguments, cause):
+    status, out, err = arith("next", *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+@pytest.mark.parametrize("terms", [[1, 2.0], [], [10**50_000], "1 2 3\n4 5 6"], ids=range(4))
+def test_the_function_refuses_what_is_no_sequence(terms):
+    with pytest.raises(UserError):
+        next_terms(terms)
+
+
+def test_predictor_widget(own_oeis):
+    controls, text, _ = next_term.predictor_widget(oeis=own_oeis).children
+    terms, ahead = controls.children
+    ahead.value, terms.value = 2, " ".join(map(str, NOISE[:-2]))
+    assert f"Then: {NOISE[-1]}" in text.value
+    assert "&lt;b&gt;Noise" in text.value
+    assert "data:image/png" in text.value
+    terms.value = "1 2 <i>"
+    assert "&lt;i&gt;" in text.value
+
+
+def test_heads_widget():
+    controls, text, image = intseqbert.heads_widget(shipped_network()).children
+    terms, hidden = controls.children
+    pictures = {bytes(image.value)}
+    for control, value in ((hidden, 2), (terms, f"0 {10**400} -3")):
+        control.value = value
+        pictures.add(bytes(image.value))
+    assert len(pictures) == 3
+    hidden.value = 9
+    assert "term 9 cannot be hidden" in text.value
