@@ -45,13 +45,25 @@ def test_a_long_carry_and_a_large_product():
     assert calculate(f"{10**100 - 1}*{3**209}").answer == (10**100 - 1) * 3**209
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_an_expression_from_standard_input(encoding, arith, monkeypatch):
     text = " +\r\n".join(["9" * 60] * 50) + "\r\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode(encoding))))
     answer, _, scratchpad = arith("calc", "-")[1].splitlines()
     assert Decimal(answer) == 50 * (10**60 - 1)
     assert scratchpad.endswith("3,212 tokens; --json prints them")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [("1+2".encode("utf-16"), "UTF-8"), (b" " * 3_000_000, "2,000,000 bytes")],
+    ids=["utf-16", "long"],
+)
+def test_unreadable_standard_input(data, cause, arith, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    status, _, err = arith("calc", "-")
+    assert status == 2
+    assert cause in err
 
 
 def test_no_true_scratchpad_is_ever_written(monkeypatch):

@@ -9,7 +9,7 @@ from arith_core.errors import UserError
 from arith_core.modular import ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
-from arith_core.viz import compare, coupling, exact, modular, run_table, sequences, spread, tasks
+from arith_core.viz import compare, exact, modular, run_table, sequences, spread, tasks
 
 
 def parts(widget):
@@ -69,25 +69,6 @@ def test_a_run_that_never_got_there_is_drawn_as_such():
     (axes,) = compare.samples_needed({"default": {4: [10, 20, 20], 8: [20, math.inf, math.inf]}}, [10, 20], "").axes
     heights = dict(zip((label.get_text() for label in axes.get_yticklabels()), axes.get_yticks(), strict=True))
     assert axes.lines[0].get_ydata().tolist() == [20, heights["never got there"]]
-
-
-def test_position_widget_shows_tokens_and_ids():
-    problem, first_significance, _, text, _ = parts(coupling.position_widget())
-    problem.value, first_significance.value = "9 + 8", 5
-    assert "".join(re.findall("<b>(.*?)</b>", text.value)) == "09+08=00&gt;90&gt;71"
-    ids = re.findall(r">(\d+)</div>", text.value)
-    assert ("".join(ids[::2]), "".join(ids[1::2])) == ("76576567567567", "11122111222333")
-
-
-@pytest.mark.parametrize(
-    ("typed", "cause"),
-    [("<img>+1", "&lt;img&gt;"), ("7", "two operands"), ("1+" * 9000 + "1", "5,000 tokens")],
-    ids=["html", "one", "long"],
-)
-def test_position_widget_shows_a_mistake(typed, cause):
-    problem, _, _, text, _ = parts(coupling.position_widget())
-    problem.value = typed
-    assert cause in text.value
 
 
 @pytest.fixture
