@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NOTEBOOKS := $(wildcard notebooks/*.ipynb)
 
-.PHONY: run lab test lint install figures
+.PHONY: run lab test lint install figures bench
 
 # Train the three headline experiments afresh at quick scale.
 run: $(READY)
@@ -23,6 +23,11 @@ lint: $(READY)
 # Re-execute the notebooks in place on the recorded runs, and rewrite figures/.
 figures: $(READY)
 	$(BIN)/python -m arith_core.batch.publish $(NOTEBOOKS)
+
+# PEERS is a folder outside this repository with the authors' checkouts; ONLY names some of the benchmarks.
+bench: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(if $(PEERS),--peers "$(PEERS)") $(ONLY)
 
 install: $(READY)
 

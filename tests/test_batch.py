@@ -107,7 +107,7 @@ def test_a_grid_is_a_product_and_reaches_into_tables(notebook, sweep_file):
     [
         ("", "must hold"),
         ("notebook: toy.ipynb\ngird: {}", "did you mean 'grid'"),
-        ("grid: {n: [1]}", "notebook is missing"),
+        ("grid: {n: [1]}", "needs either `notebook` or `train`"),
         ("notebook: toy.ipynb\ngrid: {n: 1}", "valid list"),
         ("notebook: toy.ipynb\ngrid: {n: []}", "at least 1"),
         ("notebook: toy.ipynb\ngrid: {n: [1, two]}", "n: 'two'"),

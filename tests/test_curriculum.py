@@ -36,7 +36,7 @@ def test_the_network_is_fed_easy_problems_and_then_hard_ones():
     model, others = task.build_model(), []
     model.register_forward_pre_hook(lambda _, inputs: others.append((inputs[0][..., 0] != 1).sum(dim=1)))
     for step in range(6):
-        task.loss(model, task.batches(step)[0]).backward()
+        task.after_step(model, task.loss(model, task.batches(step)[0]))
     assert [(int(one.min()), int(one.max())) for one in others] == [(1, 4)] * 3 + [(4, 8)] * 3
 
 
