@@ -109,7 +109,7 @@ def test_each_paper_preset_has_the_papers_size_and_takes_a_real_step(preset, sca
 
 
 def test_flops_agree_with_the_textbook_count():
-    config = preset_config("modular", {"scale": "paper", "sampler": "default"})
+    config = preset_config("modular", {"scale": "paper", "sampler": "default", "precision": "bf16"})
     width, tokens = config.d_model, config.n_terms
     layer = 4 * width**2 + 2 * width * config.d_mlp + 2 * tokens * width
     assert training_flops(config) == pytest.approx(6 * config.n_layers * layer * tokens * 10**8, rel=0.01)

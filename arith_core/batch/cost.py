@@ -21,7 +21,7 @@ def training_flops(config: Config, samples: int = 2, optimizer: bool = False) ->
 
     With `optimizer`, also those of Muon.
     """
-    task = config.task()
+    task = config.replace(precision="fp32").task()  # the meta device has no autocast
     with torch.device("meta"):
         model = task.build_model()
     with FlopCounterMode(display=False) as counter, torch.enable_grad():

@@ -17,6 +17,7 @@ def draw_curves(axes: Axes, runs: Sequence[Run], metric: str, label: str, **styl
         steps, values = zip(*((point["step"], point[metric]) for point in run.history), strict=True)
         axes.plot(steps, values, label=None if index else label, linewidth=1.4, alpha=0.85, **style)
     axes.set_xlabel("training step")
+    axes.autoscale(axis="x")  # an earlier call has fixed the limits
     axes.set_xlim(left=0)
 
 
