@@ -139,7 +139,7 @@ def solved_for_term(relation: Relation, frame: Frame, term: Any = None) -> list[
         lead
         if lead.is_number and len(left) == 1
         else -1
-        if lead.as_ordered_terms()[0].could_extract_minus_sign()
+        if lead.as_ordered_terms(order="grlex")[0].as_coeff_Mul()[0] < 0
         else 1
     )
 
