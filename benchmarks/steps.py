@@ -1,0 +1,44 @@
+"""Training steps, ours and a plain loop's."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from arith_core.training import Config
+from arith_core.training.checkpoint import TrainingState
+from arith_core.training.optimizers import build_optimizers
+from arith_core.training.step import Execution, Stepper
+from benchmarks.measure import Work
+
+
+def our_steps(config: Config, count: int, compile: bool = False) -> Work:
+    """With the making of the batches."""
+    task = config.task()
+    model = task.build_model()
+    state = TrainingState(model, build_optimizers(model, config), torch.zeros(()))
+    stepper = Stepper(config, task, state, Execution(compile=compile))
+
+    def work() -> None:
+        for step in range(count):
+            stepper.step(stepper.pieces(step))
+
+    return work
+
+
+def plain_step(model: nn.Module, loss: Callable[[], Tensor]) -> Work:
+    optimizer = torch.optim.AdamW(model.parameters(), lr=3e-5)
+
+    def work() -> None:
+        optimizer.zero_grad()
+        torch.autograd.backward(loss())
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimizer.step()
+
+    return work
+
+
+def torch_encoder(config: Config) -> nn.Module:
+    sizes = config.d_model, config.n_heads, config.d_mlp, config.dropout
+    layer = nn.TransformerEncoderLayer(*sizes, activation="gelu", batch_first=True, norm_first=True)
+    return nn.TransformerEncoder(layer, config.n_layers, enable_nested_tensor=False)
