@@ -71,7 +71,7 @@ def nig_against_totient(runs: Sequence[Run]) -> Figure:
         points = axes.scatter(ratios, nig, c=moduli, cmap="viridis", s=26, edgecolors="white", linewidths=0.4)
         ends = np.array([ratios.min(), ratios.max()])
         axes.plot(ends, np.polyval(np.polyfit(ratios, nig, 1), ends), color=GREY, linewidth=1, zorder=0)
-        for index in {0, nig.argmax(), nig.argmin()}:
+        for index in {0, int(nig.argmax()), int(nig.argmin())}:
             axes.annotate(str(moduli[index]), (ratios[index], nig[index]), (5, 2), textcoords="offset points", size=8)
         sequences, over_moduli = run.details["r_interval_sequences"], run.details["r_interval_moduli"]
         axes.set(xlabel="φ(m)/m", ylabel="NIG")
