@@ -47,7 +47,7 @@ def compute(_: Peers) -> Iterator[str]:
     goals = {
         "99% at N=16": (ModularConfig.at(steps=12_000).vary(seed=[0]), 3e16),
         "90% at N=15, q=3329": (
-            ModularConfig.at(n_terms=15, q=3329, n_layers=3, steps=2000).vary(seed=[0, 1, 2]),
+            ModularConfig.at(n_terms=15, q=3329).vary(seed=[0, 1, 2]),
             4e14,
         ),
     }

@@ -75,7 +75,7 @@ def test_any_text_is_read_as_python_reads_it_or_refused(text):
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
-        ("5+9", "`mod q` must come once"),
+        ("5+9 mod 7 mod 3", "`mod q` must come once"),
         ("5+ mod 7", "a number is missing"),
         ("5+9 mod", "q is missing"),
         ("1,000+9 mod 7", "'1,000' is not a whole number"),

@@ -44,6 +44,9 @@ def _sieve(belief: Belief, low: int, width: int) -> tuple[Ints, Floats]:
     """The members of the beam's classes, as offsets from `low`, and their residues' scores."""
     classes, step = _crt_beam(belief, width // PER_CLASS)
     starts, count = np.array([(residue - low) % step for residue in classes]), -(-width // step)
+    if count > 2 * PER_CLASS:  # a small set of moduli ran out, so only the members nearest to μ are kept
+        starts += step * max(0, int(10 ** (belief.mean - 1) - low) // step - PER_CLASS)
+        count = 2 * PER_CLASS
     offsets = starts[:, None] + step * np.arange(count)
     inside = offsets < width
     return offsets[inside], sum_along(belief, belief.of_size, low, starts, step, count)[inside]
