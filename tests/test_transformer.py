@@ -126,3 +126,8 @@ def test_dropout_keeps_the_mean_and_drops_at_its_rate():
     # Four neighbours share one random word.
     assert [float(dropped[0, start::4].mean()) for start in range(4)] == pytest.approx([1] * 4, abs=0.015)
     assert _dropout(dropped, 0.2, training=False).equal(dropped)
+
+
+def test_only_gives_the_chosen_rows():
+    model, x, rows = Transformer(Architecture(**SIZE)), torch.randn(3, 5, 16), torch.tensor([14, 0, 7])
+    torch.testing.assert_close(model(x, only=rows).hidden, model(x).hidden.flatten(0, 1)[rows])

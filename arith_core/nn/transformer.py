@@ -132,10 +132,12 @@ class _Block(nn.Module):
         self.mlp = _MLP(arch)
         self.dropout = arch.dropout
 
-    def forward(self, x: Tensor, context: _Context) -> Tensor:
+    def forward(self, x: Tensor, context: _Context, only: Tensor | None) -> Tensor:
         normed = self.before_attention(x)
         source = normed if context.memory is None else self.before_attention(context.memory)
         x = self.after_attention(x + _dropout(self.attention(normed, source, context), self.dropout, self.training))
+        if only is not None:
+            x = x.flatten(0, 1).index_select(0, only)
         out: Tensor = self.after_mlp(x + _dropout(self.mlp(self.before_mlp(x)), self.dropout, self.training))
         return out
 
@@ -164,10 +166,12 @@ class Transformer(nn.Module):
         cache: KVCache | None = None,
         patterns: bool = False,
         memory: Tensor | None = None,
+        only: Tensor | None = None,
     ) -> Activations:
         """`x` is [batch, seq, d_model]; `ids` default to 0, 1, 2...; `real` [batch, keys] is False at padding.
 
         Given `memory` [batch, keys, d_model], the tokens attend to that, and not to one another.
+        Given `only`, indices into batch × seq, `hidden` has just those rows, and the last MLP skips the others.
         """
         if memory is not None and self.arch.causal:
             raise ValueError("a decoder cannot attend to a memory, whose keys have no order")
@@ -185,7 +189,7 @@ class Transformer(nn.Module):
         x = self.positions.embed(x, ids)
         with torch.autocast(x.device.type, torch.bfloat16) if self.arch.bf16 and self.training else nullcontext():
             for block in self.blocks:
-                x = block(x, context)
+                x = block(x, context, only if block is self.blocks[-1] else None)
         if cache is not None:
             cache.length += seq
         return Activations(self.final_norm(x), context.patterns or [])

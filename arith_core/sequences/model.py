@@ -65,6 +65,10 @@ class Encoder(nn.Module):
         result: Activations = self.body(self.embed(batch), real=batch.real, patterns=patterns)
         return result
 
+    def masked_hidden(self, batch: MaskedBatch) -> Tensor:
+        hidden: Tensor = self.body(self.embed(batch), real=batch.real, only=batch.where).hidden
+        return hidden
+
     def heads(self, hidden: Tensor, batch: MaskedBatch) -> Prediction:
         """`hidden` is [n_masked, d_model]: the heads run at the masked places only."""
         mean, log_variance = self.magnitude_head(hidden).unbind(-1)
@@ -73,7 +77,7 @@ class Encoder(nn.Module):
         return Prediction(mean, log_variance, self.sign_head(hidden), log_probs)
 
     def forward(self, batch: MaskedBatch) -> Prediction:
-        return self.heads(batch.at_masked(self.activations(batch).hidden), batch)
+        return self.heads(self.masked_hidden(batch), batch)
 
     def named(self, batch: MaskedBatch) -> Named:
         """The paper's heads name no integer: that is the solver's work."""
@@ -157,11 +161,11 @@ class Vanilla(Encoder):
         return vectors
 
     def named(self, batch: MaskedBatch) -> Named:
-        hidden = batch.at_masked(self.activations(batch).hidden)
+        hidden = self.masked_hidden(batch)
         best = self.token_head(hidden).softmax(-1)[:, :VOCABULARY].topk(_N_NAMED)
         return Named(best.indices, best.values, 1 - best.values.sum(-1), self.heads(hidden, batch))
 
     def loss(self, batch: MaskedBatch) -> Tensor:
-        hidden = batch.at_masked(self.activations(batch).hidden)
+        hidden = self.masked_hidden(batch)
         token = functional.cross_entropy(self.token_head(hidden), batch.at_masked(self.tokens(batch)), reduction="none")
         return token + self.head_loss(self.heads(hidden, batch), batch)
