@@ -17,7 +17,7 @@ from benchmarks.steps import our_steps, plain_step, torch_encoder
 
 
 def training(peers: Peers) -> Iterator[str]:
-    config = ModularConfig.at("paper")
+    config = ModularConfig.at("paper", micro_batches=5)
     terms = sample_terms(np.random.default_rng(0), config.sampler, config.batch_size, config.n_terms, config.q)
     points, target = (torch.from_numpy(encode_angle(part % config.q, config.q)) for part in (terms, terms.sum(1)))
 
@@ -46,10 +46,7 @@ def compute(_: Peers) -> Iterator[str]:
     """Each run is loaded from the records, or trained."""
     goals = {
         "99% at N=16": (ModularConfig.at(steps=12_000).vary(seed=[0]), 3e16),
-        "90% at N=15, q=3329": (
-            ModularConfig.at(n_terms=15, q=3329).vary(seed=[0, 1, 2]),
-            4e14,
-        ),
+        "90% at N=15, q=3329": (ModularConfig.at(n_terms=15, q=3329).vary(seed=[0, 1, 2]), 4e14),
     }
     for goal, (configs, papers) in goals.items():
         reached = ", ".join(f"{run.metrics['tau_1']:.1%}" for run in get_runs(configs))

@@ -104,3 +104,19 @@ def test_smoke_scale_learns():
     metrics = get_run(ModularConfig.at("smoke")).metrics
     assert metrics["tau_1"] > 10 * chance(257, 0.01)
     assert metrics["exact"] < metrics["tau_05"] < metrics["tau_1"]
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"filler": 5, "sampler": "uni"}, {"function": "product", "embedding": "token", "output": "token"}]
+)
+def test_merged_fillers_give_the_same_gradient_from_fewer_tokens(settings):
+    tasks = [ModularConfig.at("smoke", n_terms=12, micro_batches=count, **settings).task() for count in (1, 4)]
+    plain, merged = (task.build_model() for task in tasks)
+    merged.load_state_dict(plain.state_dict())
+    for task, model in zip(tasks, (plain, merged), strict=True):
+        sum(task.loss(model, batch) for batch in task.batches(3)).backward()
+    for one, other in zip(plain.parameters(), merged.parameters(), strict=True):
+        torch.testing.assert_close(other.grad, one.grad, atol=1e-5, rtol=1e-3)
+    whole, fewer = (sum(batch.terms.numel() for batch in task.batches(3)) for task in tasks)
+    assert fewer < 0.9 * whole
+    assert tasks[1].validate(merged) == pytest.approx(tasks[0].validate(plain), abs=1e-4)

@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from arith_core.modular.curriculum import CurriculumTask, Mix
 from arith_core.modular.functions import Function
+from arith_core.modular.merged import MergedTask
 from arith_core.modular.samplers import LARGEST_Q, Sampler
 from arith_core.modular.task import ModularTask
 from arith_core.training import Config
@@ -61,6 +62,7 @@ class ModularConfig(Config):
     alpha: float = Field(default=1e-4, ge=0)  # weight of the loss's regulariser
     train_size: PositiveInt | None = None  # None: every example is fresh
     test_size: PositiveInt = 10_000
+    micro_batches: PositiveInt = 1  # above 1, each problem's fillers share a token: the same gradient, for less work
 
     function: Function = "sum"
     inner_power: int = Field(default=1, ge=1, le=100)  # j and k in (Σ a_i^j)² + a_1^k
@@ -104,6 +106,8 @@ class ModularConfig(Config):
             raise ValueError("curriculum and grow_from need function=sum")
         if self.grow_from and (self.grow_from > self.n_terms or self.train_size):
             raise ValueError(f"grow_from must be at most n_terms={self.n_terms}, and needs fresh examples")
+        if self.micro_batches > 1 and (self.function not in ("sum", "product") or self.curriculum or self.dropout):
+            raise ValueError("micro_batches merges fillers: it needs a sum or a product, and no curriculum or dropout")
         return self
 
     @classmethod
@@ -112,4 +116,6 @@ class ModularConfig(Config):
         return cls.at(scale, **{**(_SMALL if scale in ("quick", "laptop") else {}), **settings})
 
     def task(self) -> ModularTask:
+        if self.micro_batches > 1:
+            return MergedTask(self)
         return CurriculumTask(self) if self.curriculum else ModularTask(self)

@@ -34,9 +34,9 @@ class ResidueModel(nn.Module):
         self.body = Transformer(arch, Learned([n_positions - 1], arch.d_model) if n_positions else None)
         self.head = nn.Linear(arch.d_model, output_tokens or 2)
 
-    def forward(self, terms: Tensor) -> Tensor:
+    def forward(self, terms: Tensor, ids: Tensor | None = None) -> Tensor:
         """Points [batch, seq, 2] or tokens [batch, seq], to a point [batch, 2] or logits [batch, tokens]."""
-        output: Tensor = self.head(self.body(self.embed(terms)).hidden.max(dim=1).values)
+        output: Tensor = self.head(self.body(self.embed(terms), ids).hidden.max(dim=1).values)
         return output
 
 

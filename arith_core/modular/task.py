@@ -48,20 +48,26 @@ class ModularTask(Task[ResidueModel, ResidueBatch]):
         return training_stream(self.config.seed, step, self.config.batch_size, self.config.train_size)
 
     def batches(self, step: int) -> list[ResidueBatch]:
+        return [self.as_batch(self.training_terms(step))]
+
+    def training_terms(self, step: int) -> NDArray[np.int64]:
         config = self.config
         if config.grow_from:
             growth = (config.n_terms / config.grow_from) ** min(1, 2 * step / config.steps)
             config = config.model_copy(update={"n_terms": round(config.grow_from * growth)})
-        return [self.as_batch(draw_inputs(self.training_stream(step), config, config.sampler, config.batch_size))]
+        return draw_inputs(self.training_stream(step), config, config.sampler, config.batch_size)
 
     def as_batch(self, terms: NDArray[np.int64]) -> ResidueBatch:
         target = self._encode(true_values(self.config, terms), self.config.output)
         return ResidueBatch(torch.from_numpy(self._encode(terms, self.config.embedding)), torch.from_numpy(target))
 
     def loss(self, model: ResidueModel, batch: ResidueBatch) -> Tensor:
+        return self.output_loss(model(batch.terms), batch.target)
+
+    def output_loss(self, output: Tensor, target: Tensor) -> Tensor:
         if self.config.output == "token":
-            return functional.cross_entropy(model(batch.terms), batch.target)
-        return regularised_loss(model(batch.terms), batch.target, self.config.alpha)
+            return functional.cross_entropy(output, target)
+        return regularised_loss(output, target, self.config.alpha)
 
     def validate(self, model: ResidueModel) -> dict[str, float]:
         return self._score(model, self._problems("validation", min(VALIDATION_SIZE, self.config.test_size))).metrics
