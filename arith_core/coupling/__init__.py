@@ -12,6 +12,7 @@ from arith_core.coupling.relative.certificate import Certificate, certify
 from arith_core.coupling.relative.config import RelativeConfig
 from arith_core.coupling.shipped import shipped_decoder, shipped_model
 from arith_core.coupling.signed import write_signed_addition
+from arith_core.coupling.text import TextConfig
 from arith_core.coupling.tokens import Example
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "MultiplicationConfig",
     "ParityConfig",
     "RelativeConfig",
+    "TextConfig",
     "calculate",
     "certify",
     "parse_addition",

@@ -1,4 +1,7 @@
-"""Training batches of additions, drawn and written as arrays, so that one core can feed a GPU."""
+"""Training batches of additions, drawn and written as arrays, so that one core can feed a GPU.
+
+Their integers are narrow, which is less to write and to send; the loss widens them on the device.
+"""
 
 from functools import cache
 
@@ -13,6 +16,7 @@ from arith_core.training.task import group_by_length
 
 Ints = NDArray[np.int64]
 _SIGNS = "0+=>" + BOS + EOS  # the 0 pads
+_SIGN_TOKENS = tokenize(_SIGNS)
 _FIRST_SLOT = 0x1000  # a template is laid out as text, with a character from here on for each digit
 
 
@@ -31,14 +35,15 @@ class AdditionWriter:
             for count, width in shapes
         ]
         self.lengths = np.array([1 + len(example.text) for example in examples])
-        self.sources = np.zeros((len(shapes), self.lengths.max() + 1), dtype=np.int64)
-        self.ids = np.zeros((len(shapes), self.lengths.max(), 2), dtype=np.int16)
+        self.sources = np.zeros((len(shapes), self.lengths.max() + 1), dtype=np.int16)
+        ids = np.zeros((len(shapes), self.lengths.max(), 2), dtype=np.int16)
         self.scored = np.zeros((len(shapes), self.lengths.max()), dtype=bool)
         for row, (example, end) in enumerate(zip(examples, self.lengths, strict=True)):
             whole = BOS + example.text + EOS
             self.sources[row, : end + 1] = [_SIGNS.index(c) if c in _SIGNS else ord(c) - _FIRST_SLOT for c in whole]
-            self.ids[row, 1:end], self.scored[row, len(example.query) : end] = example.ids.T, True
-        self.highest, self.n_targets = self.ids.max(axis=1), self.scored.sum(axis=1)
+            ids[row, 1:end], self.scored[row, len(example.query) : end] = example.ids.T, True
+        self.highest, self.n_targets = ids.max(axis=1), self.scored.sum(axis=1)
+        self.id_pairs = ids.view(np.int32)[..., 0]  # both levels in a word, so that one addition moves both
 
     def _slots(self, first: int, count: int, width: int) -> list[str]:
         start = _FIRST_SLOT + len(_SIGNS)
@@ -70,17 +75,20 @@ class AdditionWriter:
             carry = sums[place] // 10
             sums[place] -= 10 * carry
             sums[place + 1] += carry
-        signs = np.broadcast_to(tokenize(_SIGNS).astype(np.int16)[:, None], (len(_SIGNS), size))
-        pool = np.concatenate([signs, numbers.reshape(-1, size)]).ravel()
-        offsets = rng.integers(np.array(largest_ids) - self.highest[shapes] + 1).astype(np.int16)
-        share, sources, batches = torch.tensor(1 / int(self.n_targets[shapes].sum())), self.sources * size, []
+        pool = np.empty((size, len(_SIGNS) + numbers[..., 0].size), dtype=np.int8)
+        pool[:, : len(_SIGNS)], pool[:, len(_SIGNS) :] = _SIGN_TOKENS, numbers.reshape(-1, size).T
+        offsets = rng.integers(np.array(largest_ids) - self.highest[shapes] + 1).astype(np.int16).view(np.int32)
+        share, batches = torch.tensor(1 / int(self.n_targets[shapes].sum())), []
         for group in map(np.array, group_by_length(self.lengths[shapes].tolist(), n_groups)):
             own, end = shapes[group], self.lengths[shapes[group[-1]]]
-            whole, ids = pool.take(sources[own, : end + 1] + group[:, None]), self.ids[own, :end]
-            ids += np.tile(offsets[group], end).reshape(ids.shape) * (ids > 0)
-            parts = whole[:, :-1], ids, np.where(self.scored[own, :end], whole[:, 1:], IGNORED)
-            tokens, moved, targets = (torch.from_numpy(part.astype(np.int64)) for part in parts)
-            batches.append(TokenBatch(tokens, moved, targets, share))
+            whole = pool.take(self.sources[own, : end + 1] + (pool.shape[1] * group).astype(np.int32)[:, None])
+            pairs = self.id_pairs[own, :end]
+            pairs += offsets[group]
+            pairs[:, 0] = 0  # BOS; the padding's IDs do not matter
+            targets = np.where(self.scored[own, :end], whole[:, 1:], IGNORED)
+            parts = whole[:, :-1].copy(), pairs[..., None].view(np.int16), targets
+            tokens, ids, wanted = map(torch.from_numpy, parts)
+            batches.append(TokenBatch(tokens, ids, wanted, share))
         return batches
 
 

@@ -12,7 +12,8 @@ from torch.nn import functional
 from arith_core.coupling.model import BLOCK, ScratchpadModel
 from arith_core.coupling.problem import Part, Size, cell_problems
 from arith_core.coupling.scoring import answered, solved
-from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, collate
+from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, collate, vocabulary_size
+from arith_core.errors import UserError
 from arith_core.nn import FIRE, Learned, Positions, Rotary
 from arith_core.training.task import Evaluation, Task, group_by_length, rows_of_piece, training_stream
 
@@ -25,6 +26,8 @@ VALIDATION_SIZE = 50
 def at_random_start(example: Example, largest_ids: Sequence[int], rng: np.random.Generator) -> Example:
     """Each level starts at a random ID, so that short problems train the IDs that long ones will need."""
     room = np.asarray(largest_ids) - example.ids.max(axis=1)
+    if room.min() < 0:
+        raise UserError(f"{example.text!r:.60} has position IDs past {list(largest_ids)}; raise max_id")
     return example.shifted(rng.integers(room + 1).tolist())
 
 
@@ -40,12 +43,13 @@ def token_piece(batch: TokenBatch, index: int, count: int) -> tuple[TokenBatch, 
 
 
 def response_loss(model: ScratchpadModel, batch: TokenBatch, smoothing: float = 0.0) -> Tensor:
-    logits, targets = model(batch.tokens, batch.ids).flatten(0, 1), batch.targets.flatten()
+    logits, targets = model(batch.tokens.long(), batch.ids.long()).flatten(0, 1), batch.targets.flatten().long()
     total = functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing)
     return total * batch.share
 
 
 class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
+    n_tokens = vocabulary_size()
     piece = staticmethod(token_piece)
 
     def __init__(self, config: "ScratchpadConfig", score_answers: bool = False) -> None:
@@ -54,7 +58,7 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
 
     def build_model(self) -> ScratchpadModel:
         arch = self.config.architecture(causal=True, **BLOCK)
-        return ScratchpadModel(arch, self._positions(), coupled=self.config.positions == "coupled")
+        return ScratchpadModel(arch, self._positions(), self.config.positions == "coupled", self.n_tokens)
 
     def _positions(self) -> Positions:
         match self.config.positions:

@@ -10,11 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from arith_core.errors import UserError
+
 BOS, EOS = "^", "$"
 LARGEST_BASE = 100
 # One character for each digit: past z they are accented letters.
 DIGITS = (string.digits + string.ascii_lowercase + "".join(map(chr, range(0x100, 0x180))))[:LARGEST_BASE]
-VOCABULARY = DIGITS[:10] + "+*=>" + BOS + EOS + "-" + DIGITS[10:]
+VOCABULARY = DIGITS[:10] + "+*=>" + BOS + EOS + "-" + DIGITS[10:] + "/<(),.;:? "  # the last are for users' tasks
 IGNORED = -100
 
 _CODES = np.array([ord(character) for character in VOCABULARY], dtype="<u4")
@@ -34,6 +36,13 @@ class Example:
     query: str
     response: str
     ids: NDArray[np.int64]  # [levels, tokens], each level from 1; 0 means unused
+
+    def __post_init__(self) -> None:
+        """Lists will do for the IDs, and one flat list for a single level."""
+        try:
+            object.__setattr__(self, "ids", np.atleast_2d(np.asarray(self.ids, dtype=np.int64)))
+        except (TypeError, ValueError):
+            raise UserError(f"the IDs of {self.text!r:.60} must be rows of whole numbers, equally long") from None
 
     @property
     def text(self) -> str:
