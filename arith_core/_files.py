@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -17,8 +17,20 @@ def atomic_path(target: Path) -> Iterator[Path]:
         with temporary.open("r+b") as written:
             os.fsync(written.fileno())
         temporary.replace(target)
+    except OSError as error:
+        # A full disk names no file, and a read-only one names the temporary.
+        if error.errno and error.filename in (None, str(temporary)):
+            raise OSError(error.errno, error.strerror, str(target)) from None
+        raise
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def remove_leftovers(folder: Path, stem: str) -> None:
+    """What killed processes had begun to write. Only for the holder of the lock on `stem`."""
+    for leftover in folder.glob(f".*.{stem}.*.part"):
+        leftover.unlink(missing_ok=True)
 
 
 def write_text(target: Path, text: str) -> None:

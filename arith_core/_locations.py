@@ -32,13 +32,22 @@ def pretrained_dir() -> Path:
     return Path(__file__).parent / "pretrained"
 
 
-def project_root() -> Path:
-    """The nearest folder with a `papermill_runs`: above the caller, else beside the package."""
+def bundled_dir() -> Path:
+    """The notebooks, sweeps and records that came with the package: inside it in a wheel, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+def own_project() -> Path | None:
+    """The nearest folder with records that may be written to: above the caller, else the checkout."""
     here = Path.cwd()
-    for folder in (here, *here.parents, Path(__file__).resolve().parents[1]):
-        if (folder / "papermill_runs" / "recorded").is_dir():
-            return folder
-    return here
+    candidates = (here, *here.parents, Path(__file__).resolve().parents[1])
+    return next((folder for folder in candidates if (folder / "papermill_runs" / "recorded").is_dir()), None)
+
+
+def project_root() -> Path:
+    """Where notebooks and records are read from."""
+    return own_project() or bundled_dir()
 
 
 def recorded_dir() -> Path:
@@ -46,4 +55,4 @@ def recorded_dir() -> Path:
 
 
 def output_dir() -> Path:
-    return project_root() / "papermill_runs" / "output"
+    return (own_project() or Path.cwd()) / "papermill_runs" / "output"

@@ -96,6 +96,8 @@ def sweep(
     """Run a grid of notebooks or training runs, going on where it last stopped."""
     if not slurm and (partition, gpus, minutes) != (None, None, None):
         raise UserError("--partition, --gpus and --time go with --slurm")
+    if record and _locations.own_project() is None:
+        raise UserError("--record needs a papermill_runs/recorded here or above; `arith copy FOLDER` makes one")
 
     from arith_core.batch.slurm import Allocation, require_slurm, run_on_slurm
     from arith_core.batch.summary import format_summary, record_runs, summarise, write_summary
@@ -261,6 +263,21 @@ def next_term(
         click.echo((listing.as_json if as_json else listing.as_text)(entry, candidates))
 
 
+@arith.command()
+@click.argument("folder", type=_FOLDER, metavar="DIR")
+def copy(folder: Path) -> None:
+    """Copy the notebooks, sweeps, records and docs into a folder.
+
+    A file that is there already is never replaced.
+    """
+    from arith_core.batch.bundle import copy_project
+
+    written, kept = copy_project(folder)
+    for path in kept:
+        click.echo(f"Kept your {path}, which differs from this release's.")
+    click.echo(f"Copied {len(written)} files to {folder}. In that folder, start with: jupyter lab notebooks")
+
+
 @arith.group()
 def oeis() -> None:
     """The OEIS corpus."""
@@ -301,7 +318,9 @@ def main(arguments: list[str] | None = None) -> None:
         _fail(error.format_message(), 2)
     except UserError as error:
         _fail(str(error), 2)
-    except (RunError, OSError) as error:
+    except RunError as error:
         _fail(str(error), 1)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except click.Abort:
         _fail("interrupted; the same command goes on from the last checkpoint", 130)

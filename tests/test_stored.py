@@ -2,34 +2,19 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
+from helpers import ROOT, Reversal
+from helpers import STUDIES as BUILT_IN
 
-from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
-from arith_core.modular import LweConfig, ModularConfig, StringsConfig
-from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Store, get_run
 from arith_core.training.formats import FORMAT_VERSION
 
-ROOT = Path(__file__).resolve().parents[1]
-STUDIES = {
-    study.study: study
-    for study in (
-        ModularConfig,
-        LweConfig,
-        StringsConfig,
-        CouplingConfig,
-        ParityConfig,
-        MultiplicationConfig,
-        RelativeConfig,
-        SequencesConfig,
-        RankerConfig,
-    )
-}
+STUDIES = BUILT_IN | {"reversal": Reversal}
 FIXTURES = sorted(ROOT.glob("tests/stored/format*/finished/*.json"))
-RECORDS = sorted(ROOT.glob("papermill_runs/recorded/*.json"))
+# The task of the gcd records is in their notebook, which loads them all.
+RECORDS = [path for path in ROOT.glob("papermill_runs/recorded/*.json") if not path.match("gcd-*")]
 
 
 def config_of(path):

@@ -1,32 +1,21 @@
 import json
-import subprocess
-import sys
-import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
-from filelock import FileLock
+from helpers import STUDIES as ALL_STUDIES
+from helpers import same_weights
 
-from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
+from arith_core.coupling import CouplingConfig
 from arith_core.errors import DivergedError, UserError
-from arith_core.modular import LweConfig, ModularConfig, StringsConfig
+from arith_core.modular import ModularConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run, get_runs, loop
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
 from arith_core.training.step import Execution, Stepper
 
-STUDIES = [
-    ModularConfig,
-    LweConfig,
-    StringsConfig,
-    CouplingConfig,
-    ParityConfig,
-    MultiplicationConfig,
-    RelativeConfig,
-    SequencesConfig,
-]
+# The ranker is left out: making its data takes too long to do thrice.
+STUDIES = [study for name, study in ALL_STUDIES.items() if name != "ranker"]
 TINY = ModularConfig.at("smoke", steps=6)
 
 
@@ -42,11 +31,6 @@ def interrupt_at(monkeypatch, step):
     monkeypatch.setattr(Stepper, "step", interrupted)
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(loop, "WORK_PER_SAVE", 0)
-
-
-def same_weights(first, second, config):
-    one, other = first.load_model(config).state_dict(), second.load_model(config).state_dict()
-    return all(torch.equal(one[name], other[name]) for name in one)
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])
@@ -79,20 +63,6 @@ def test_a_curriculum_resumes_in_its_stage(threshold, tmp_path, monkeypatch):
     assert expected.metrics["easy_share"] < 35 / 40
 
 
-def test_a_killed_process_resumes(tmp_path, capsys):
-    config, store = ModularConfig.at("smoke", steps=500), Store()
-    script = "from arith_core.training import loop; loop.CHECKPOINT_SECONDS = 0.1; import arith_core.__main__"
-    arguments = ["train", "modular", "scale=smoke", "steps=500", "--device", "cpu"]
-    with subprocess.Popen([sys.executable, "-c", script, *arguments]) as process:
-        while process.poll() is None and not store.path(config, ".checkpoint.safetensors").exists():
-            time.sleep(0.01)
-        process.kill()
-    get_run(config, device="cpu")
-    assert "Resuming" in capsys.readouterr().err
-    get_run(config, store=Store(tmp_path / "unbroken"), device="cpu")
-    assert same_weights(store, Store(tmp_path / "unbroken"), config)
-
-
 def test_own_store_then_records_then_training(tmp_path):
     recorded = get_run(TINY, store=Store(tmp_path / "records"))
     store = Store(recorded=tmp_path / "records")
@@ -112,64 +82,11 @@ def test_stored_weights_give_the_stored_metrics():
         assert TINY.task().evaluate(Store().load_model(TINY)).metrics == run.metrics
 
 
-def test_waits_for_another_process_and_takes_its_result(tmp_path):
-    elsewhere, store = Store(tmp_path / "elsewhere"), Store()
-    run = get_run(TINY, store=elsewhere)
-    with ThreadPoolExecutor(1) as pool, FileLock(store.path(TINY, ".lock")):
-        waiting = pool.submit(get_run, TINY)
-        with pytest.raises(TimeoutError):
-            waiting.result(timeout=1)
-        store.save(run, elsewhere.load_model(TINY))
-    assert waiting.result().source == "stored"
-
-
 @pytest.mark.parametrize("study", STUDIES)
 def test_a_diverged_run_is_reported_and_not_stored(study, store_dir):
     with pytest.raises(DivergedError, match="diverged"):
         get_run(study.at("smoke", lr=1e30, optimizer="adamw", clip=None))
     assert {path.suffix for path in store_dir.iterdir()} <= {".lock"}
-
-
-def test_a_failed_write_keeps_the_older_result(monkeypatch):
-    before = get_run(TINY)
-
-    def full_disk(_descriptor):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
-        get_run(TINY, fresh=True)
-    assert Store().find(TINY).metrics == before.metrics
-    assert not list(Store().folder.glob("*.part"))
-
-
-@pytest.mark.parametrize(
-    ("damage", "cause"),
-    [
-        (lambda text: text[:200], "is damaged"),
-        (lambda text: "[]", "no format version"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2.*upgrade"),
-        (lambda text: text.replace('"steps": 6', '"steps": 7'), "its config"),
-        (lambda text: text.replace('"metrics"', '"other"'), "metrics"),
-    ],
-)
-def test_a_damaged_record_is_named_and_left_alone(damage, cause):
-    get_run(TINY)
-    path = Store().path(TINY)
-    path.write_text(damaged := damage(path.read_text()))
-    with pytest.raises(UserError, match=f"{path.name}.*{cause}"):
-        get_run(TINY)
-    assert path.read_text() == damaged
-
-
-def test_a_truncated_checkpoint_is_named(monkeypatch):
-    interrupt_at(monkeypatch, 3)
-    with pytest.raises(KeyboardInterrupt):
-        get_run(TINY)
-    path = Store().path(TINY, ".checkpoint.safetensors")
-    path.write_bytes(path.read_bytes()[:-100])
-    with pytest.raises(UserError, match=f"{path.name} is damaged"):
-        get_run(TINY)
 
 
 def test_a_record_says_how_it_was_made():

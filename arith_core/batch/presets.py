@@ -22,12 +22,16 @@ PRESETS = {
 }
 
 
-def preset_config(preset: str, values: Mapping[str, Any]) -> "Config":
-    """`values` holds settings, and perhaps `scale`."""
+def preset_class(preset: str) -> "type[Config]":
     if preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
     module, _, name = PRESETS[preset].partition(".")
     study: type[Config] = getattr(importlib.import_module(f"arith_core.{module}"), name)
-    return study.at(
+    return study
+
+
+def preset_config(preset: str, values: Mapping[str, Any]) -> "Config":
+    """`values` holds settings, and perhaps `scale`."""
+    return preset_class(preset).at(
         str(values.get("scale", "laptop")), **{name: value for name, value in values.items() if name != "scale"}
     )

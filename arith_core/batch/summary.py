@@ -13,9 +13,17 @@ from arith_core._settings import varying_settings
 from arith_core.batch.sweep import Outcome
 
 
+def _runs_of(outcome: Outcome) -> list[Any]:
+    """Each once: a notebook may ask for a run again, and a killed sweep's process may outlive it."""
+    first: dict[str, Any] = {}
+    for run in _ledger.read(outcome.folder, "run"):
+        first.setdefault(run["key"], run)
+    return list(first.values())
+
+
 def summarise(outcomes: Sequence[Outcome]) -> pd.DataFrame:
     """A row for each run of each point, with the settings that vary within its notebook."""
-    runs = {outcome.folder: _ledger.read(outcome.folder, "run") for outcome in outcomes}
+    runs = {outcome.folder: _runs_of(outcome) for outcome in outcomes}
     varying = {
         notebook: varying_settings(
             [run["config"] for other in outcomes if other.point.program == notebook for run in runs[other.folder]]
@@ -70,7 +78,7 @@ def record_runs(outcomes: Sequence[Outcome]) -> list[Path]:
     """Copy the runs that the points trained or found in the user's store into the project's records."""
     written = []
     for outcome in outcomes:
-        for run in _ledger.read(outcome.folder, "run"):
+        for run in _runs_of(outcome):
             if run["source"] != "recorded":
                 name = f"{run['key']}.json"
                 write_text(recorded_dir() / name, (Path(run["store"]) / name).read_text(encoding="utf-8"))

@@ -28,7 +28,7 @@ _LAPTOP: dict[str, Any] = {
     "steps": 1200,
     "batch_size": 32,
     "optimizer": "muon",
-    "lr": 1e-2,
+    "lr": 3e-3,
     "cooldown": 0.6,
     "n_checks": 10,
     "cell_size": 300,
@@ -52,10 +52,13 @@ class TextConfig(ScratchpadConfig):
     def example(self, rng: np.random.Generator, size: int, training: bool) -> Example:
         """One problem, drawn with `rng` alone. Its IDs must not give the answer away."""
 
+    def __init__(self, /, **settings: Any) -> None:
+        if not str(getattr(self, "study", "")).isidentifier():
+            raise UserError(f'{type(self).__name__} needs a name for its files, as in study: ClassVar = "gcd"')
+        super().__init__(**settings)
+
     @model_validator(mode="after")
     def _sizes_fit(self) -> Self:
-        if not str(getattr(self, "study", "")).isidentifier():
-            raise ValueError(f'{type(self).__name__} needs a name for its files, as in study: ClassVar = "gcd"')
         if self.far_size < self.max_size:
             raise ValueError(f"far_size={self.far_size} must be at least max_size={self.max_size}")
         return self
@@ -100,7 +103,8 @@ class _Text:
         return _checked(self.config.example(rng, int(rng.integers(1, box[0] + 1)), True))
 
     def largest_ids(self, size: Size) -> tuple[int, ...]:
-        examples = cell_problems(self, "validation", size, _PROBES)
+        sizes = range(1, size[0] + 1)
+        examples = [one for smaller in sizes for one in cell_problems(self, "validation", (smaller,), _PROBES)]
         return tuple(np.max([example.ids.max(axis=1) for example in examples], axis=0).tolist())
 
 

@@ -73,7 +73,7 @@ class Config(BaseModel):
 
     @classmethod
     def at(cls, scale: str = "laptop", /, **settings: Any) -> Self:
-        """The study's settings at a scale (smoke, quick, laptop or paper), with some replaced."""
+        """The study's settings at one of its `scales`, with some replaced."""
         if scale not in cls.scales:
             raise unknown_name("scale", scale, cls.scales)
         return cls(**{**cls.scales[scale], **settings})

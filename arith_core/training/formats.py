@@ -15,6 +15,10 @@ from arith_core.errors import UserError
 FORMAT_VERSION = 1
 
 
+class NewerFormatError(UserError):
+    """Unlike a damaged file, such a one is never to be replaced."""
+
+
 def damaged(path: Path, cause: object) -> UserError:
     return UserError(f"{path} is damaged ({cause}); move it away to train this run again")
 
@@ -25,7 +29,9 @@ def check_header(header: Any, key: str, path: Path) -> None:
     if not isinstance(version, int) or version < 1:
         raise damaged(path, "it has no format version")
     if version > FORMAT_VERSION:
-        raise UserError(f"{path} has format {version}, and this code reads up to {FORMAT_VERSION}; upgrade arith-core")
+        raise NewerFormatError(
+            f"{path} has format {version}, and this code reads up to {FORMAT_VERSION}; upgrade arith-core"
+        )
     if header.get("key") != key:
         raise damaged(path, f"it belongs to run {header.get('key')}")
 

@@ -13,6 +13,7 @@ from arith_core.errors import DivergedError
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import describe_environment, seeded
+from arith_core.training.interrupts import deferred_interrupt
 from arith_core.training.optimizers import build_optimizers
 from arith_core.training.progress import progress, say
 from arith_core.training.step import Execution, Stepper
@@ -71,7 +72,7 @@ def _take_steps(stepper: Stepper, checkpoint: Path, quiet: bool) -> None:
     n_checks = min(config.n_checks, config.steps)
     check_steps = {config.steps * check // n_checks for check in range(1, n_checks + 1)}
     next_save = time.monotonic() + CHECKPOINT_SECONDS
-    with progress(config.key, state.step, config.steps, quiet) as report:
+    with progress(config.key, state.step, config.steps, quiet) as report, deferred_interrupt() as interrupt:
         while state.step < config.steps:
             cpu_start, wall_start = time.process_time(), time.monotonic()
             stepper.step(next(upcoming))
@@ -79,13 +80,17 @@ def _take_steps(stepper: Stepper, checkpoint: Path, quiet: bool) -> None:
             now = time.monotonic()
             state.cpu_seconds += time.process_time() - cpu_start
             state.wall_seconds += now - wall_start
-            if now >= next_save or state.step % _STEPS_BETWEEN_NAN_CHECKS == 0:
-                _require_finite([state.loss_sum.item()], config, state.step)
+            stopping = interrupt.is_set()
             # The last step is saved too: the final evaluation can be long.
-            if now >= next_save or state.step == config.steps:
+            saving = stopping or now >= next_save or state.step == config.steps
+            if saving or state.step % _STEPS_BETWEEN_NAN_CHECKS == 0:
+                _require_finite([state.loss_sum.item()], config, state.step)
+            if saving:
                 state.save(checkpoint, config.key)
                 next_save = now + max(CHECKPOINT_SECONDS, WORK_PER_SAVE * (time.monotonic() - now))
             report(state.step, point)
+            if stopping:
+                break
 
 
 def _check(config: Config, task: Task[Any, Any], state: TrainingState) -> dict[str, float]:

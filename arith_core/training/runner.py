@@ -8,10 +8,12 @@ from filelock import FileLock, Timeout
 from torch import nn
 
 from arith_core import _ledger
+from arith_core._files import remove_leftovers
 from arith_core._settings import varying_settings
 from arith_core.errors import DivergedError, UserError
 from arith_core.training.config import Config
 from arith_core.training.device import choose_device
+from arith_core.training.formats import NewerFormatError
 from arith_core.training.loop import train
 from arith_core.training.progress import say
 from arith_core.training.ranks import Ranks
@@ -55,7 +57,7 @@ def get_runs(
     configs, store, chosen = list(configs), store or Store(), choose_device(device)
     execution, ranks = Execution(accumulate, compile), Ranks.current()
     quiet = quiet or not ranks.leads
-    runs = ranks.of_leader({config: run for config in configs if not fresh and (run := store.find(config))})
+    runs = ranks.of_leader({config: run for config in configs if (run := _existing(config, store, fresh))})
     for run in runs.values():
         _note(run, store)
     tasks = {config: config.task() for config in dict.fromkeys(configs) if config not in runs}
@@ -68,6 +70,16 @@ def get_runs(
         runs[config] = ranks.of_leader(_train_and_store(config, task, store, chosen, execution, fresh, quiet))
         _note(runs[config], store)
     return [runs[config] for config in configs]
+
+
+def _existing(config: Config, store: Store, fresh: bool) -> Run | None:
+    """With `fresh` there is none: a damaged record may then be replaced, but not a later release's."""
+    try:
+        run = store.find(config)
+    except UserError as error:
+        if not fresh or isinstance(error, NewerFormatError):
+            raise
+    return None if fresh else run
 
 
 def _note(run: Run, store: Store) -> None:
@@ -108,7 +120,8 @@ def _train_and_store(
             say(f"Waiting for another process, which is training {config.key}")
         lock.acquire()
     try:
-        if finished_meanwhile := ranks.of_leader(None if fresh else store.find(config)):
+        remove_leftovers(store.folder, config.key)
+        if finished_meanwhile := ranks.of_leader(_existing(config, store, fresh)):
             return finished_meanwhile
         run, model = cast(tuple[Run, nn.Module], train(config, task, device, checkpoint, execution, quiet))
         store.save(run, model)

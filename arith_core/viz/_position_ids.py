@@ -24,14 +24,17 @@ _MOST_TOKENS_SHOWN = 5000
 
 def _shades(ids: Sequence[int]) -> list[str]:
     """Equal IDs get equal shades, all light enough to carry black text. 0 means unused, and is white."""
-    low, high = min(filter(None, ids)), max(ids)
+    low, high = min(filter(None, ids), default=0), max(ids)
     colours = colormaps["YlGnBu"]
     return [to_hex(colours(0.06 + 0.47 * (one - low) / max(1, high - low)) if one else "white") for one in ids]
 
 
 @styled
-def position_ids(example: Example) -> Figure:
-    """The tokens, above their IDs at each level."""
+def position_ids(example: Example, levels: Sequence[str] | None = None) -> Figure:
+    """The tokens, above their IDs. `levels` names the rows, for a task that is not one of the paper's."""
+    levels = levels or _LEVELS.get(len(example.ids)) or [f"level {row + 1}" for row in range(len(example.ids))]
+    if len(levels) != len(example.ids):
+        raise UserError(f"{len(example.ids)} levels of IDs need as many names, not {list(levels)}")
     figure, (axes,) = panels(1, 2 + 0.28 * len(example.text), 0.7 + 0.37 * len(example.ids))
     for column, token in enumerate(example.text):
         axes.text(column, 0, token, ha="center", va="center", family="monospace", size=13, weight="bold")
@@ -43,7 +46,7 @@ def position_ids(example: Example) -> Figure:
     axes.axvline(border, color="black", linewidth=1)
     axes.set(xlim=(-0.5, len(example.text) - 0.5), ylim=(len(example.ids) + 0.5, -0.5))
     axes.set_xticks([border / 2, (border + len(example.text)) / 2], ["query", "response"])
-    axes.set_yticks(range(1 + len(example.ids)), ["token", *_LEVELS[len(example.ids)]])
+    axes.set_yticks(range(1 + len(example.ids)), ["token", *levels])
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure

@@ -17,9 +17,10 @@ from arith_core.viz._curves import as_percent, draw_band, draw_curves, seeds_not
 from arith_core.viz._position_ids import parity_widget, position_ids, position_widget, product_widget
 from arith_core.viz._style import GREY, PALETTE, RED, panels, styled
 from arith_core.viz._widgets import live
+from arith_core.viz.page import by_setting
 
 __all__ = [
-    "accuracy_by_bits",
+    "accuracy_by_size",
     "accuracy_maps",
     "attention",
     "attention_widget",
@@ -100,21 +101,18 @@ def map_widget(groups: Groups) -> ipywidgets.VBox:
 
 
 @styled
-def accuracy_by_bits(runs: Sequence[Run]) -> Figure:
-    """Parity against length: a panel with the scratchpad, and one without."""
-    kinds = list(dict.fromkeys(_config([run]).scratchpad for run in runs))
-    figure, all_axes = panels(len(kinds), 5.2, 3.7)
-    for axes, scratchpad in zip(all_axes, kinds, strict=True):
-        for group in by_method([run for run in runs if _config([run]).scratchpad == scratchpad]).values():
+def accuracy_by_size(groups: Groups, xlabel: str, chance: Mapping[str, float] | None = None) -> Figure:
+    """For a task with one size: a panel for each group, and in it a line for each position scheme."""
+    figure, all_axes = panels(len(groups), 5.2 if len(groups) < 3 else 3.8, 3.7)
+    for axes, (title, runs) in zip(all_axes, groups.items(), strict=True):
+        for scheme, group in by_setting(runs, "positions").items():
             config, accuracy = _config(group), [run.details["accuracy"] for run in group]
-            draw_band(
-                axes, config.axes["bits"], accuracy, _NAMES[config.positions], list(_NAMES).index(config.positions)
-            )
-        axes.axvspan(0, config.box[0], color=GREY, alpha=0.12, linewidth=0, label="training lengths")
-        if not scratchpad:
-            axes.axhline(0.5, color=GREY, linewidth=0.8, label="chance")
-        title = f"{'with' if scratchpad else 'without'} the scratchpad ({seeds_note(group)})"
-        axes.set(xlabel="bits", title=title, xlim=(0, None))
+            (sizes,) = config.axes.values()
+            draw_band(axes, sizes, accuracy, _NAMES[scheme], list(_NAMES).index(scheme))
+        axes.axvspan(0, config.box[0], color=GREY, alpha=0.12, linewidth=0, label="training sizes")
+        if chance and title in chance:
+            axes.axhline(chance[title], color=GREY, linewidth=0.8, label="chance")
+        axes.set(xlabel=xlabel, title=f"{title} ({seeds_note(group)})", xlim=(0, None))
         as_percent(axes, f"whole response right, of {config.cell_size}")
     figure.legend(*all_axes[-1].get_legend_handles_labels(), loc="outside lower center", ncols=6)
     return figure
