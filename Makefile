@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NOTEBOOKS := $(wildcard notebooks/*.ipynb)
 
-.PHONY: run lab test lint install figures bench
+.PHONY: run lab test test-browser lint install figures bench
 
 # Train the three headline experiments afresh at quick scale.
 run: $(READY)
@@ -14,6 +14,10 @@ lab: $(READY)
 
 test: lint
 	$(BIN)/pytest tests $(NOTEBOOKS) --nbval-lax --nbval-current-env --numprocesses auto --maxprocesses 4 --dist loadscope
+
+# JupyterLab in headless Chromium. ONLY is a notebook's number; screenshots go to papermill_runs/output/browser.
+test-browser: $(READY)
+	$(BIN)/pytest tests/test_browser.py -m browser $(if $(ONLY),-k "$(ONLY)_")
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -2,18 +2,17 @@
 
 import json
 import re
-from pathlib import Path
 
 import nbformat
 import pytest
+from helpers import ROOT
 
 from arith_core import _ledger
 from arith_core.batch.presets import PRESETS
 from arith_core.batch.sweep_file import read_sweep
 
-ROOT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
-TRAINING = [path for path in NOTEBOOKS if path.stem != "23_a_handmade_adder"]
+TRAINING = [path for path in NOTEBOOKS if path.stem not in ("00_tour", "23_a_handmade_adder")]
 
 
 @pytest.mark.parametrize("path", TRAINING, ids=lambda path: path.stem)
@@ -42,6 +41,14 @@ def test_papermill_builds_a_handmade_adder_of_another_size(arith, tmp_path):
     status, out, err = arith("run", "23", *changes, "--out", tmp_path)
     assert status == 0, err
     assert "3 of 3 scratchpads right" in out
+
+
+def test_the_tour_takes_another_sum_and_trains_nothing(arith, tmp_path, store_dir):
+    status, out, err = arith("run", "00", "-p", "operands", "[1, 999]", "--out", tmp_path)
+    assert status == 0, err
+    assert {run["source"] for run in _ledger.read(tmp_path, "run")} == {"recorded"}
+    assert out.count("not at this scale") == 3
+    assert not store_dir.exists()
 
 
 def test_an_impossible_setting_stops_a_notebook_before_training(arith, tmp_path, store_dir):

@@ -1,5 +1,6 @@
 """Figures, tables and findings on a notebook's page. In a batch run they also go to its output folder."""
 
+import html
 import re
 import statistics
 from collections import Counter
@@ -7,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
-from IPython.display import display
+from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
 from arith_core import _ledger
@@ -85,3 +86,18 @@ def spread_table(groups: Mapping[Any, Sequence[Run]], columns: Mapping[str, str]
     """A row for each group of runs. `columns` maps metrics, which are shares, to headings."""
     rows = [{heading: spread(runs, metric) for metric, heading in columns.items()} for runs in groups.values()]
     return pd.DataFrame(rows, index=list(groups))
+
+
+def cost(runs: Sequence[Run]) -> str:
+    """Of one of these runs: parameters × training examples, and the median CPU time."""
+    config, minutes = runs[0].config, statistics.median(run.cpu_seconds for run in runs) / 60
+    counts = runs[0].n_parameters, config.steps * config.batch_size
+    sizes = (f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.0f}K" for count in counts)
+    return f"{' × '.join(sizes)}, {minutes:.1f} CPU min"
+
+
+def text_table(rows: Sequence[Mapping[str, str]]) -> Markdown:
+    """For cells that are Markdown phrases, which a data frame would cut short."""
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
+    cells = ([html.escape(cell, quote=False).replace("|", "\\|") for cell in line] for line in lines)
+    return Markdown("\n".join(f"| {' | '.join(line)} |" for line in cells))
