@@ -253,7 +253,7 @@ def next_term(
     from arith_core.sequences.reading import formats, text
 
     if file is None:
-        entries = formats.parse_entries(" ".join(words), "the terms")
+        entries = formats.parse_entries(" ".join(words), "the input")
     else:
         piped = str(file) == "-"
         entries = formats.parse_entries(

@@ -1,14 +1,11 @@
-from pathlib import Path
-
 import pytest
+from helpers import ROOT
 from hypothesis import settings
 
 from arith_core.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-
-ROOT = Path(__file__).resolve().parents[1]
 
 
 @pytest.fixture(autouse=True)

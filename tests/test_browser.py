@@ -100,6 +100,8 @@ def moves(widget):
             problem = box.input_value()
             for name, text in (("nonsense", NONSENSE), ("long", long_problem(problem)), ("back", problem)):
                 yield f"{number}-{name}", lambda box=box, text=text: (box.fill(text), box.press("Enter"))
+        elif (counter := control.locator("input[type=number]")).count():
+            yield f"{number}-number", lambda counter=counter: (counter.press("ArrowDown"), counter.press("Enter"))
         elif (menu := control.locator("select")).count():
             index = menu.evaluate("menu => (menu.selectedIndex + 1) % menu.length")
             yield f"{number}-menu", lambda menu=menu, index=index: menu.select_option(index=index)

@@ -6,11 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arith_core._locations import pretrained_dir
 from arith_core.errors import UserError
-from arith_core.modular import ModularConfig, Vernier, calculate, calculator, shipped_vernier
+from arith_core.modular import ModularConfig, Vernier, calculate, calculator
 from arith_core.modular.calculator import parse_expression
-from arith_core.training import Store
 
 
 @pytest.mark.parametrize(
@@ -100,13 +98,3 @@ def test_the_command(arith):
     assert status == 0
     assert json.loads(out) == {"answer": "252", "method": calculate("2*3 mod 7").method, "correct": True}
     assert arith("calc", "5", "-", "9", "mod", "257")[1].startswith("253\nRight")
-
-
-def test_the_shipped_weights_are_those_of_their_record():
-    (path,) = (pretrained_dir() / "modular").glob("*.json")
-    config = ModularConfig(**json.loads(path.read_text())["config"])
-    recorded = Store().find(config)
-    assert recorded.source == "recorded"
-    model = shipped_vernier().model.requires_grad_(False)
-    measured = config.replace(vernier=False).task().evaluate(model).metrics
-    assert measured == pytest.approx({name: recorded.metrics[name] for name in measured}, abs=1e-3)

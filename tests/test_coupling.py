@@ -6,8 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arith_core.coupling import CouplingConfig, parse_addition, scoring, write_addition
-from arith_core.coupling.addition import Addition, blank_addition, training_lengths
+from arith_core.coupling import CouplingConfig, scoring, write_addition
+from arith_core.coupling.addition import Addition, blank_addition, parse_addition, training_lengths
 from arith_core.coupling.problem import cell_problems
 from arith_core.coupling.scoring import decode, solved
 from arith_core.coupling.tokens import BOS, EOS, IGNORED, VOCABULARY, collate, detokenize, tokenize

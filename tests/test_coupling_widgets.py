@@ -6,9 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from arith_core.coupling import CouplingConfig, HandmadeAdder, MultiplicationConfig, shipped_decoder, write_addition
+from arith_core.coupling import HandmadeAdder, MultiplicationConfig, shipped_decoder, write_addition
 from arith_core.training import Store
-from arith_core.training.store import shipped_config
 from arith_core.viz import any_length, coupling
 
 
@@ -97,12 +96,6 @@ def test_attention_rows_are_the_writers_and_sum_to_one():
     pattern = coupling.attention(shipped_decoder(), example).axes[0].images[0].get_array()
     assert pattern.shape == (len(example.response) + 1, len(example.text) + 1)
     assert np.allclose(pattern.sum(axis=1), 1)
-
-
-def test_the_shipped_decoder_is_that_of_its_record():
-    config = shipped_config("coupling", CouplingConfig)
-    last, measured = Store().find(config).history[-1], config.task().validate(shipped_decoder())
-    assert measured == pytest.approx({name: last[name] for name in measured}, abs=0.021)
 
 
 def test_map_widget_shows_the_chosen_variant():

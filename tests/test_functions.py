@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arith_core.modular import ModularConfig, count_distribution, kl_from_uniform, tau_accuracy
+from arith_core.modular import ModularConfig, kl_from_uniform
 from arith_core.modular.functions import draw_inputs, true_values
-from arith_core.modular.scoring import best_constant
+from arith_core.modular.samplers import count_distribution
+from arith_core.modular.scoring import best_constant, tau_accuracy
 from arith_core.training import get_run
 
 ORACLES = {

@@ -11,15 +11,14 @@ from arith_core.modular import (
     SAMPLERS,
     ModularConfig,
     chance,
-    count_distribution,
     decode_angle,
     encode_angle,
     kl_from_uniform,
     regularised_loss,
     sample_terms,
-    tau_accuracy,
 )
-from arith_core.modular.scoring import sum_mod
+from arith_core.modular.samplers import count_distribution
+from arith_core.modular.scoring import sum_mod, tau_accuracy
 from arith_core.training import get_run
 
 

@@ -1,6 +1,6 @@
 """Length generalization by scratchpads and position coupling (Cho et al., 2025), and past it to any length."""
 
-from arith_core.coupling.addition import parse_addition, write_addition
+from arith_core.coupling.addition import write_addition
 from arith_core.coupling.calculator import Calculation, calculate
 from arith_core.coupling.config import CouplingConfig
 from arith_core.coupling.handmade import HandmadeAdder
@@ -27,7 +27,6 @@ __all__ = [
     "TextConfig",
     "calculate",
     "certify",
-    "parse_addition",
     "shipped_decoder",
     "shipped_model",
     "write_addition",

@@ -4,8 +4,8 @@ from arith_core.modular.angles import decode_angle, encode_angle, regularised_lo
 from arith_core.modular.calculator import calculate, shipped_vernier
 from arith_core.modular.config import ModularConfig
 from arith_core.modular.lwe import LweConfig
-from arith_core.modular.samplers import SAMPLERS, count_distribution, kl_from_uniform, sample_terms
-from arith_core.modular.scoring import chance, tau_accuracy
+from arith_core.modular.samplers import SAMPLERS, kl_from_uniform, sample_terms
+from arith_core.modular.scoring import chance
 from arith_core.modular.strings.config import StringsConfig
 from arith_core.modular.vernier import Vernier
 
@@ -17,12 +17,10 @@ __all__ = [
     "Vernier",
     "calculate",
     "chance",
-    "count_distribution",
     "decode_angle",
     "encode_angle",
     "kl_from_uniform",
     "regularised_loss",
     "sample_terms",
     "shipped_vernier",
-    "tau_accuracy",
 ]

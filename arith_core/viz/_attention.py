@@ -27,7 +27,7 @@ def attention(model: ScratchpadModel, example: Example, names: Sequence[str] = (
     if isinstance(positions := model.body.positions, Learned):
         largest = [len(table.get_parameter("weight")) - 1 for table in positions.tables]
         if (needed := example.ids.max(axis=1)).tolist() != np.minimum(needed, largest).tolist():
-            raise UserError(f"this problem needs position IDs up to {needed.tolist()}; the network's end at {largest}")
+            raise UserError(f"this problem needs position IDs up to {needed.tolist()}; the tables end at {largest}")
     batch, first, text = collate([example]), len(example.query), BOS + example.text
     with torch.no_grad():
         patterns = torch.cat(model.activations(batch.tokens, batch.ids, patterns=True).patterns, dim=1)[0, :, first:]

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
-from arith_core.modular import SAMPLERS, ModularConfig, chance, count_distribution, kl_from_uniform
-from arith_core.modular.samplers import Sampler
+from arith_core.modular import SAMPLERS, ModularConfig, chance, kl_from_uniform
+from arith_core.modular.samplers import Sampler, count_distribution
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_curves
 from arith_core.viz._style import GREY, PURPLE, SAMPLER_COLOURS, panels, styled

@@ -77,23 +77,29 @@ class RankerTask(Task[Ranker, ClueBatch]):
         count = min(self.config.train_size, len(everything) * 3 // 4)
         return everything[:count], everything[count:]
 
-    @cached_property
-    def _tables(self) -> tuple[list[list[Table]], list[list[Table]]]:
-        """To train on, and for the learning curve: each case as each set of sources sees it."""
+    def _tables(self, held_out: bool) -> list[list[Table]]:
+        """Each case as each set of sources sees it: to train on, or for the learning curve."""
         sequences = self._validation[0]
-        cut, tables = int(_HELD_OUT * len(sequences)), []
-        for part in (sequences[cut:], sequences[:cut]):
-            cases = [
-                case for kind, share in _KINDS.items() for case in self._cases(part[: 1 + int(share * len(part))], kind)
-            ]
-            tables.append([[_table(case, sources) for sources in SOURCES] for case in cases])
-        return tables[0], tables[1]
+        cut = int(_HELD_OUT * len(sequences))
+        part = sequences[:cut] if held_out else sequences[cut:]
+        cases = [
+            case for kind, share in _KINDS.items() for case in self._cases(part[: 1 + int(share * len(part))], kind)
+        ]
+        return [[_table(case, sources) for sources in SOURCES] for case in cases]
+
+    @cached_property
+    def _training(self) -> list[list[Table]]:
+        return self._tables(held_out=False)
+
+    @cached_property
+    def _held_out(self) -> list[list[Table]]:
+        return self._tables(held_out=True)
 
     def build_model(self) -> Ranker:
         return self.config.build_model()
 
     def batches(self, step: int) -> list[ClueBatch]:
-        rng, tables, size = random_stream("train", self.config.seed, step), self._tables[0], self.config.batch_size
+        rng, tables, size = random_stream("train", self.config.seed, step), self._training, self.config.batch_size
         picks = zip(
             rng.integers(len(tables), size=size), rng.choice(len(SOURCES), size, p=_TRAINING_SHARES), strict=True
         )
@@ -103,7 +109,7 @@ class RankerTask(Task[Ranker, ClueBatch]):
         return functional.cross_entropy(model(batch), batch.right)
 
     def validate(self, model: Ranker) -> dict[str, float]:
-        ranks, confidence = _ranks(model, [tables[-1] for tables in self._tables[1]])
+        ranks, confidence = _ranks(model, [tables[-1] for tables in self._held_out])
         return {"top_1": float((ranks == 1).mean()), "brier": float(((confidence - (ranks == 1)) ** 2).mean())}
 
     def evaluate(self, model: Ranker) -> Evaluation:

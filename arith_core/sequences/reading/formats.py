@@ -25,7 +25,7 @@ def read_sequences(path: str | Path) -> list[Entry]:
 
 
 def parse_one(text: str) -> Entry:
-    entry, *others = parse_entries(text, "the terms")
+    entry, *others = parse_entries(text, "the input")
     if others:
         raise UserError(f"the text holds {len(others) + 1} sequences; give one, or join its lines with commas")
     return entry

@@ -1,0 +1,89 @@
+"""The README's figures are the records', the docs' Python runs, and their links lead somewhere."""
+
+import json
+import re
+from statistics import median
+
+import nbformat
+import pytest
+from helpers import ROOT
+
+from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
+from arith_core.modular import ModularConfig
+from arith_core.sequences import RankerConfig, SequencesConfig
+from arith_core.training import Store
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RECORDS = ROOT / "papermill_runs" / "recorded"
+
+
+def recorded(config, metric, seeds=(0, 1, 2), **changes):
+    return median(Store().find(one).metrics[metric] for one in config.replace(**changes).vary(seed=seeds))
+
+
+def gcd_at_eight_terms(positions):
+    records = [json.loads(path.read_text()) for path in RECORDS.glob("gcd-*.json")]
+    wanted = {"positions": positions, "sampler": "default", "far_size": 8}
+    return median(one["metrics"]["far_corner"] for one in records if wanted.items() <= one["config"].items())
+
+
+def headline_figures():
+    """For each notebook's row, the measured figures in it, in order."""
+    modular, small = ModularConfig.at(), ModularConfig.small("laptop", n_terms=12)
+    addition, product = CouplingConfig.at(), MultiplicationConfig.at()
+    ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
+    one_epoch = {"n_layers": 3, "d_model": 128, "d_mlp": 256, "steps": 4000, "batch_size": 48, "micro_batches": 4}
+    one_epoch |= {"lr": 0.003, "n_checks": 20, "test_part": "validation", "test_size": None, "next_size": 0}
+    r = recorded(SequencesConfig.at(**SequencesConfig.RECORDED_CORPUS), "r_totient", **one_epoch)
+    baselines = max(recorded(product, "far_corner", positions=name) for name in ("nope", "rope", "fire"))
+    without = max(recorded(addition, corner, positions="nope") for corner in ("box_corner", "far_corner"))
+    shares = {
+        "10": [recorded(modular, "tau_1"), recorded(modular, "tau_1", sampler="default")],
+        "11": [recorded(small, "tau_1", curriculum="hard", switch_share=0.1), recorded(small, "tau_1")],
+        "20": [recorded(ParityConfig.at(), "far_corner")],
+        "21": [recorded(addition, "box_corner"), recorded(addition, "far_corner"), without],
+        "22": [recorded(product, "box_corner"), recorded(product, "far_corner"), baselines],
+        "32": [recorded(ranker, sources, [0]) for sources in ("network_algebra", "network_algebra_lookup")],
+        "40": [gcd_at_eight_terms("coupled"), gcd_at_eight_terms("nope")],
+    }
+    adder = RelativeConfig.at(certify=True)
+    assert recorded(adder, "sum_certified") == 1
+    return {number: [f"{share:.0%}" for share in row] for number, row in shares.items()} | {
+        "14": [f"{recorded(modular, 'vernier_sum', q=974269, vernier=True):.1%}"],
+        "24": [f"{Store().find(adder).n_parameters:,}"],
+        "31": [f"{r:.2f}".replace("-", "−")],
+    }
+
+
+def test_the_readmes_headline_figures_are_those_of_the_records():
+    rows = re.findall(r"(?m)^\| \[(\d\d)_\S+ \|(.*)", PAGES[0].read_text(encoding="utf-8"))
+    figures = {number: re.findall(r"[\d.]+%(?! of q)|−[\d.]+|[\d,]+(?= parameters)", row) for number, row in rows}
+    assert {number: row for number, row in figures.items() if row} == headline_figures()
+
+
+BLOCKS = {
+    f"{page.stem}-{index}": block
+    for page in PAGES
+    for index, block in enumerate(re.findall(r"(?s)```python\n(.*?)```", page.read_text(encoding="utf-8")))
+}
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_python_blocks_run(name):
+    exec(BLOCKS[name], {"__name__": __name__})
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("path", [*PAGES, *sorted(ROOT.glob("notebooks/*.ipynb"))], ids=lambda path: path.stem)
+def test_links_lead_somewhere(path):
+    cells = nbformat.read(path, 4).cells if path.suffix == ".ipynb" else []
+    text = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown") or path.read_text(encoding="utf-8")
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", text):
+        name, _, anchor = link.partition("#")
+        target = path.parent / name if name else path
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link

@@ -1,0 +1,37 @@
+"""The shipped weights, measured again against their records. test_certificate.py checks their certificates."""
+
+import json
+
+import pytest
+import torch
+from helpers import STUDIES
+
+from arith_core._locations import pretrained_dir, recorded_dir
+from arith_core.training import Store
+
+RECORDS = {path.parent.name: path for path in sorted(pretrained_dir().glob("*/*.json"))}
+ON_THE_OEIS = ("sequences", "ranker")
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_each_is_a_recorded_run(name):
+    assert RECORDS[name].read_bytes() == (recorded_dir() / RECORDS[name].name).read_bytes()
+
+
+@pytest.mark.parametrize("name", RECORDS)
+def test_the_weights_give_the_last_point_of_their_learning_curve(name, request):
+    if name in ON_THE_OEIS:
+        request.getfixturevalue("real_oeis")
+    record = json.loads(RECORDS[name].read_text())
+    config = STUDIES[record["study"]](**record["config"])
+    task, model = config.task(), Store(RECORDS[name].parent).load_model(config)
+    with torch.no_grad():
+        measured = task.validate(model)
+    assert measured.keys() == record["history"][-1].keys() - {"step", "loss"}
+    # Another CPU may round one or two borderline answers the other way, and `coupling` validates on only 100.
+    tolerance = 0.021 if name == "coupling" else 0.004
+    assert measured == pytest.approx({metric: record["history"][-1][metric] for metric in measured}, abs=tolerance)
+
+
+def test_they_stay_small():
+    assert sum(path.stat().st_size for path in pretrained_dir().glob("*/*")) < 25e6
