@@ -1,5 +1,6 @@
 """Guesses from a generating function: an algebraic or differential equation, or an Euler product."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -37,15 +38,15 @@ def algebraic(terms: Sequence[int]) -> Guesses:
         return
     series, start = fmpz_poly(list(terms)), terms[0]
     one = Series([1] + [0] * count, lambda *_: 1)
+    # Not `pow_trunc` and `mul_low`, which python-flint 0.8 lacks.
+    products = itertools.accumulate([series] * 5, lambda power, factor: (power * factor).truncate(count + 1))
     powers = [
-        Series(_coefficients(series.pow_trunc(p, count + 1), count), lambda *_, p=p: _A**p, p * start ** (p - 1))
-        for p in range(1, 6)
+        Series(_coefficients(power, count), lambda *_, p=p: _A**p, p * start ** (p - 1))
+        for p, power in enumerate(products, start=1)
     ]
     scaled = fmpz_poly([place * term for place, term in enumerate(terms)])
     derivative = Series(_coefficients(scaled, count), lambda *_: x * holds("A'", x), count)
-    both = Series(
-        _coefficients(scaled.mul_low(series, count + 1), count), lambda *_: x * _A * holds("A'", x), count * start
-    )
+    both = Series(_coefficients(scaled * series, count), lambda *_: x * _A * holds("A'", x), count * start)
 
     def formula(relation: Relation, a: Frame) -> list[Statement]:
         groups: dict[Any, Any] = {}
