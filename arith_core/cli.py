@@ -111,7 +111,8 @@ def sweep(
     if dry_run:
         from arith_core.batch import cost
 
-        click.echo("\n".join(cost.dry_run(points, out)))
+        for line in cost.dry_run(points, out):
+            click.echo(line)
         return
     if restart:
         forget_finished(points, out)

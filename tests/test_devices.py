@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from arith_core.batch.cost import training_flops
+from arith_core.batch.cost import estimated_flops, training_flops
 from arith_core.batch.presets import preset_config
 from arith_core.training import get_run
 from arith_core.training.checkpoint import TrainingState
@@ -112,7 +112,8 @@ def test_flops_agree_with_the_textbook_count():
     config = preset_config("modular", {"scale": "paper", "sampler": "default", "precision": "bf16"})
     width, tokens = config.d_model, config.n_terms
     layer = 4 * width**2 + 2 * width * config.d_mlp + 2 * tokens * width
-    assert training_flops(config) == pytest.approx(6 * config.n_layers * layer * tokens * 10**8, rel=0.01)
+    textbook = pytest.approx(6 * config.n_layers * layer * tokens * 10**8, rel=0.01)
+    assert (training_flops(config), estimated_flops(config)) == (textbook, textbook)
 
 
 @pytest.mark.parametrize(

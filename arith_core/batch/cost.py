@@ -1,7 +1,8 @@
 """What a sweep would cost, without running it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -11,9 +12,15 @@ from arith_core.batch.sweep import finished_earlier
 from arith_core.batch.sweep_file import Point
 from arith_core.training import Config, Store
 from arith_core.training.optimizers import build_optimizers
-from arith_core.training.task import to_device
+from arith_core.training.task import Task, to_device
 
 _ASSUMED_FLOPS = 5e13  # a second: a round figure for one large GPU in bf16, and no measurement
+
+
+def _without_weights(config: Config) -> tuple[Task[Any, Any], Any]:
+    task = config.replace(precision="fp32").task()  # the meta device has no autocast
+    with torch.device("meta"):
+        return task, task.build_model()
 
 
 def training_flops(config: Config, samples: int = 2, optimizer: bool = False) -> float:
@@ -21,9 +28,7 @@ def training_flops(config: Config, samples: int = 2, optimizer: bool = False) ->
 
     With `optimizer`, also those of Muon.
     """
-    task = config.replace(precision="fp32").task()  # the meta device has no autocast
-    with torch.device("meta"):
-        model = task.build_model()
+    task, model = _without_weights(config)
     with FlopCounterMode(display=False) as counter, torch.enable_grad():
         for sample in range(samples):
             for batch in task.batches((2 * sample + 1) * config.steps // (2 * samples)):
@@ -33,9 +38,18 @@ def training_flops(config: Config, samples: int = 2, optimizer: bool = False) ->
     return float(counter.get_total_flops()) / samples * config.steps
 
 
-def dry_run(points: Sequence[Point], out: Path) -> list[str]:
+def estimated_flops(config: Config) -> float:
+    """Three times the forward pass of the middle step, which is several times quicker to count."""
+    task, model = _without_weights(config)
+    with FlopCounterMode(display=False) as counter, torch.enable_grad():
+        for batch in task.batches(config.steps // 2):
+            task.loss(model, to_device(batch, model))
+    return 3 * float(counter.get_total_flops()) * config.steps
+
+
+def dry_run(points: Sequence[Point], out: Path) -> Iterator[str]:
     """A line for each job, and their total."""
-    lines, total = [], 0.0
+    total, estimates = 0.0, dict[str, float]()
     for point in points:
         config = preset_config(point.program, point.parameters) if isinstance(point.program, str) else None
         if finished_earlier(point, out / point.name) or (config and Store().find(config)):
@@ -43,8 +57,11 @@ def dry_run(points: Sequence[Point], out: Path) -> list[str]:
         elif config is None:
             cost = "set by the notebook"
         else:
-            total += (flops := training_flops(config))
+            unseeded = config.replace(seed=0)
+            if unseeded.key not in estimates:
+                estimates[unseeded.key] = estimated_flops(unseeded)
+            total += (flops := estimates[unseeded.key])
             cost = f"{flops:.1e} FLOPs"
-        lines.append(f"{cost:>19}  {point.label}")
+        yield f"{cost:>19}  {point.label}"
     hours = f"{total / _ASSUMED_FLOPS / 3600:,.1f} hours if a GPU sustains {_ASSUMED_FLOPS / 1e12:.0f} TFLOP/s"
-    return [*lines, f"{len(points)} jobs; {total:.1e} FLOPs of training, or {hours}. Evaluation comes on top."]
+    yield f"{len(points)} jobs; {total:.1e} FLOPs of training, or {hours}. Evaluation comes on top."

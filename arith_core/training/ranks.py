@@ -39,6 +39,18 @@ class Ranks(NamedTuple):
 
 
 @contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Some builds of gloo greet from C++ on standard output, which belongs to `--json`."""
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(stdout, 1)
+        os.close(stdout)
+
+
+@contextmanager
 def joined_ranks(device: str) -> Iterator[str]:
     """Under torchrun, join the other processes. Yields the name of this process's device."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
@@ -48,7 +60,8 @@ def joined_ranks(device: str) -> Iterator[str]:
     own = choose_device(f"cuda:{os.environ.get('LOCAL_RANK', '0')}" if on_gpu else "cpu")
     if on_gpu:
         torch.cuda.set_device(own)
-    distributed.init_process_group("nccl" if on_gpu else "gloo", timeout=_PATIENCE)
+    with _stdout_to_stderr():
+        distributed.init_process_group("nccl" if on_gpu else "gloo", timeout=_PATIENCE)
     try:
         yield str(own)
     finally:
