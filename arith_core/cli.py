@@ -1,6 +1,8 @@
 """The `arith` command. Each subcommand imports what it needs, so that `--help` does not wait for torch."""
 
+import atexit
 import dataclasses
+import gc
 import importlib
 import json
 import sys
@@ -308,8 +310,16 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
+def _collect_less_garbage() -> None:
+    """Walking torch's objects, as they load and again at exit, is a good part of a short command's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def main(arguments: list[str] | None = None) -> None:
     """A user's mistake is one line and status 2; work that failed is one line and status 1."""
+    if arguments is None and sys.argv[1:2] in (["calc"], ["next"]):
+        _collect_less_garbage()
     try:
         arith.main(arguments, prog_name="arith", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
