@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from arith_core.training.device import get_rng_state, set_rng_state
 from arith_core.training.formats import damaged, read_tensors, write_tensors
+from arith_core.training.provenance import CodeVersion, code_version
 from arith_core.training.task import device_of
 
 
@@ -23,6 +24,7 @@ class TrainingState:
     history: list[dict[str, float]] = field(default_factory=list)
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
+    code: CodeVersion = field(default_factory=code_version)
 
     def save(self, path: Path, key: str) -> None:
         tensors = {f"model/{name}": tensor for name, tensor in self.model.state_dict().items()}
@@ -33,7 +35,7 @@ class TrainingState:
         tensors[f"rng/{device.type}"] = get_rng_state(device)
         tensors["loss/sum"] = self.loss_sum
         seconds = {"cpu_seconds": self.cpu_seconds, "wall_seconds": self.wall_seconds}
-        write_tensors(path, key, tensors, step=self.step, history=self.history, **seconds)
+        write_tensors(path, key, tensors, step=self.step, history=self.history, code=self.code, **seconds)
 
     def restore(self, path: Path, key: str) -> None:
         tensors, header = read_tensors(path, key)
@@ -48,6 +50,7 @@ class TrainingState:
             self.loss_sum.copy_(groups["loss"]["sum"])
             self.step, self.history = header["step"], header["history"]
             self.cpu_seconds, self.wall_seconds = header["cpu_seconds"], header["wall_seconds"]
+            self.code = self.code.continuing(CodeVersion(*header.get("code", ())))
         except (KeyError, RuntimeError, ValueError) as error:
             raise damaged(path, f"it does not fit the model: {error!r:.80}") from None
         device = device_of(self.model)

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,9 @@ def train(
         wall_seconds=round(state.wall_seconds, 1),
         environment=describe_environment(device) | {"processes": stepper.ranks.total},
         source="trained",
+        commit=state.code.commit,
+        clean=state.code.clean,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
     )
     return run, model
 

@@ -30,6 +30,10 @@ class Run(BaseModel):
     wall_seconds: float
     environment: dict[str, Any]
     source: Literal["trained", "stored", "recorded"]
+    # The first release's records lack these three.
+    commit: str | None = None
+    clean: bool | None = None  # False: some file differed from the commit
+    date: str | None = None  # when training ended, in UTC
 
     def __repr__(self) -> str:
         return f"Run({self.config.key}, {self.source}, {self.metrics})"
