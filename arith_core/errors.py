@@ -1,6 +1,7 @@
 """The errors that are reported as one line, without a traceback."""
 
 import difflib
+import signal
 from collections.abc import Iterable
 
 
@@ -14,6 +15,14 @@ class RunError(RuntimeError):
 
 class DivergedError(RunError):
     """Training produced NaN or infinity, so there is no result to store."""
+
+
+class StoppedError(RunError):
+    """A time limit or a signal ended the work early. It is saved, and the same request goes on from there."""
+
+    def __init__(self, message: str, received: signal.Signals | None = None) -> None:
+        super().__init__(message)
+        self.received = received  # None: the time limit
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from arith_core.training import Config
 from arith_core.training.checkpoint import TrainingState
+from arith_core.training.execution import Execution
 from arith_core.training.optimizers import build_optimizers
-from arith_core.training.step import Execution, Stepper
+from arith_core.training.step import Stepper
 from benchmarks.measure import Work
 
 

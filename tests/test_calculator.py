@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from arith_core.errors import UserError
 from arith_core.modular import ModularConfig, Vernier, calculate, calculator
-from arith_core.modular.calculator import parse_expression
+from arith_core.modular.exact.calculator import parse_expression
 
 
 @pytest.mark.parametrize(

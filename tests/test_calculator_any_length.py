@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arith_core.coupling import addition, calculate, calculator, multiplication, shipped_model
-from arith_core.coupling.calculator import parse_expression
+from arith_core.coupling.relative.calculator import parse_expression
 from arith_core.coupling.tokens import VOCABULARY
 from arith_core.errors import UserError
 

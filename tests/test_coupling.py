@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arith_core.coupling import CouplingConfig, scoring, write_addition
-from arith_core.coupling.addition import Addition, blank_addition, parse_addition, training_lengths
 from arith_core.coupling.problem import cell_problems
+from arith_core.coupling.problems.addition.scratchpad import Addition, blank_addition, parse_addition, training_lengths
 from arith_core.coupling.scoring import decode, solved
 from arith_core.coupling.tokens import BOS, EOS, IGNORED, VOCABULARY, collate, detokenize, tokenize
 from arith_core.errors import UserError

@@ -8,8 +8,9 @@ from arith_core.batch.presets import preset_config
 from arith_core.training import get_run
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.device import choose_device, seeded
+from arith_core.training.execution import Execution
 from arith_core.training.optimizers import build_optimizers
-from arith_core.training.step import Execution, Stepper
+from arith_core.training.step import Stepper
 
 EXTENDED = {"relative": True, "trained_sigma": True, "differences": True, "pointers": True, "next_share": 0.5}
 CASES = [(name, {}) for name in ("modular", "lwe", "strings", "coupling", "parity", "multiplication", "relative")]

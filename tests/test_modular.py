@@ -17,8 +17,9 @@ from arith_core.modular import (
     regularised_loss,
     sample_terms,
 )
+from arith_core.modular.functions import sum_mod
 from arith_core.modular.samplers import count_distribution
-from arith_core.modular.scoring import sum_mod, tau_accuracy
+from arith_core.modular.scoring import tau_accuracy
 from arith_core.training import get_run
 
 

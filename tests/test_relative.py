@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from arith_core.coupling import RelativeConfig, shipped_model, write_addition, write_product, write_signed_addition
-from arith_core.coupling.addition import blank_addition
 from arith_core.coupling.model import BLOCK, ScratchpadModel
-from arith_core.coupling.multiplication import blank_product
+from arith_core.coupling.problems.addition.scratchpad import blank_addition
+from arith_core.coupling.problems.multiplication.scratchpad import blank_product
 from arith_core.coupling.relative.model import WindowModel
 from arith_core.coupling.relative.positions import BIAS_GAIN
 from arith_core.coupling.relative.segments import Segment, segmented_ids

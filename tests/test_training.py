@@ -11,8 +11,9 @@ from arith_core.modular import ModularConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run, get_runs, loop
 from arith_core.training.checkpoint import TrainingState
+from arith_core.training.execution import Execution
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
-from arith_core.training.step import Execution, Stepper
+from arith_core.training.step import Stepper
 
 # The ranker is left out: making its data takes too long to do thrice.
 STUDIES = [study for name, study in ALL_STUDIES.items() if name != "ranker"]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from arith_core.errors import UserError
 from arith_core.modular import ModularConfig, Vernier
-from arith_core.modular.logarithms import Logarithms
+from arith_core.modular.exact.logarithms import Logarithms
 from arith_core.training import get_run
 
 

@@ -10,9 +10,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from arith_core.batch.presets import preset_config
 from arith_core.batch.sweep import finished_earlier
 from arith_core.batch.sweep_file import Point
-from arith_core.training import Config, Store
+from arith_core.training import Config, Store, Task
+from arith_core.training.batches import to_device
 from arith_core.training.optimizers import build_optimizers
-from arith_core.training.task import Task, to_device
 
 _ASSUMED_FLOPS = 5e13  # a second: a round figure for one large GPU in bf16, and no measurement
 

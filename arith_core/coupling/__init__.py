@@ -1,18 +1,21 @@
-"""Length generalization by scratchpads and position coupling (Cho et al., 2025), and past it to any length."""
+"""Length generalization by scratchpads and position coupling (Cho et al., 2025).
 
-from arith_core.coupling.addition import write_addition
-from arith_core.coupling.calculator import Calculation, calculate
-from arith_core.coupling.config import CouplingConfig
+The paper, in reading order: `tokens`, a scratchpad in `problems/`, `model`, `task`, `scoring`, and the theorem in
+`handmade`. Past the paper: `farther/` (to longer problems), `relative/` (to any length) and `own/` (a user's task).
+"""
+
+from arith_core.coupling.farther.shipped import shipped_decoder
+from arith_core.coupling.farther.study import CouplingConfig, MultiplicationConfig
 from arith_core.coupling.handmade import HandmadeAdder
-from arith_core.coupling.multiplication import write_product
-from arith_core.coupling.parity import write_parity
-from arith_core.coupling.parity_config import ParityConfig
-from arith_core.coupling.product_config import MultiplicationConfig
+from arith_core.coupling.own.text import TextConfig
+from arith_core.coupling.problems.addition.scratchpad import write_addition
+from arith_core.coupling.problems.multiplication.scratchpad import write_product
+from arith_core.coupling.problems.parity import ParityConfig, write_parity
+from arith_core.coupling.relative.calculator import Calculation, calculate
 from arith_core.coupling.relative.certificate import Certificate, certify
-from arith_core.coupling.relative.config import RelativeConfig
-from arith_core.coupling.shipped import shipped_decoder, shipped_model
-from arith_core.coupling.signed import write_signed_addition
-from arith_core.coupling.text import TextConfig
+from arith_core.coupling.relative.shipped import shipped_model
+from arith_core.coupling.relative.signed import write_signed_addition
+from arith_core.coupling.relative.study import RelativeConfig
 from arith_core.coupling.tokens import Example
 
 __all__ = [

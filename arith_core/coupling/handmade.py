@@ -6,9 +6,9 @@ from typing import Any, cast
 import torch
 from torch import Tensor, nn
 
-from arith_core.coupling.addition import blank_addition, padded_width
 from arith_core.coupling.model import ScratchpadModel
-from arith_core.coupling.numerals import numeral
+from arith_core.coupling.problems.addition.scratchpad import blank_addition, padded_width
+from arith_core.coupling.problems.numerals import numeral
 from arith_core.coupling.scoring import decode
 from arith_core.coupling.tokens import BOS, EOS, VOCABULARY
 from arith_core.errors import UserError

@@ -1,34 +1,68 @@
 """A decoder over digits and signs."""
 
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from arith_core.coupling.tokens import vocabulary_size
 from arith_core.nn import Activations, Architecture, KVCache, Positions, Transformer
+from arith_core.nn.attention import Attention
 
 # The paper's block: gated GELU, and RMSNorm before and after.
 BLOCK = {"activation": "geglu", "norm": "rms", "post_norm": True, "bias": False}
+T5_BLOCK = BLOCK | {"scale_scores": False, "final_norm": True}
 
 
 class ScratchpadModel(nn.Module):
     def __init__(
-        self, arch: Architecture, positions: Positions, coupled: bool = True, n_tokens: int = vocabulary_size()
+        self,
+        arch: Architecture,
+        positions: Positions,
+        coupled: bool = True,
+        n_tokens: int = vocabulary_size(),
+        tied: bool = False,
     ) -> None:
-        """Unless `coupled`, the position scheme gets 0, 1, 2... and is never shown the coupled IDs."""
+        """Unless `coupled`, the position scheme gets 0, 1, 2... and is never shown the coupled IDs.
+
+        If `tied`, the embedding serves as the head too.
+        """
         super().__init__()
-        self.coupled = coupled
+        self.coupled, self.tied = coupled, tied
         self.embed = nn.Embedding(n_tokens, arch.d_model)
         self.body = Transformer(arch, positions)
-        self.head = nn.Linear(arch.d_model, n_tokens, bias=False)
+        if not tied:
+            self.head = nn.Linear(arch.d_model, n_tokens, bias=False)
+        if not arch.scale_scores:
+            self._start_queries_small(arch)
 
     def forward(self, tokens: Tensor, ids: Tensor, cache: KVCache | None = None) -> Tensor:
-        """Logits [batch, seq, vocabulary]."""
-        logits: Tensor = self.head(self.activations(tokens, ids, cache=cache).hidden)
+        """Tokens [batch, seq] and their IDs [batch, seq, levels], to logits [batch, seq, vocabulary]."""
+        hidden = self.activations(tokens, ids, cache=cache).hidden  # [batch, seq, d_model]
+        if self.tied:
+            # An embedding has a length of √d_model, which would make the first logits huge.
+            return functional.linear(hidden * hidden.shape[-1] ** -0.5, self.embed.weight)
+        logits: Tensor = self.head(hidden)
         return logits
 
     def activations(
         self, tokens: Tensor, ids: Tensor, *, cache: KVCache | None = None, patterns: bool = False
     ) -> Activations:
-        result: Activations = self.body(
-            self.embed(tokens), ids if self.coupled else None, cache=cache, patterns=patterns
-        )
+        x = self.embed(tokens)  # [batch, seq, d_model]
+        result: Activations = self.body(x, ids if self.coupled else None, cache=cache, patterns=patterns)
         return result
+
+    @torch.no_grad()
+    def start_orthogonal(self) -> None:
+        """Random vectors overlap, so that one ID looks a little like another. These do not, if d_model has room."""
+        tables = [module.weight for module in self.modules() if isinstance(module, nn.Embedding)]
+        d_model = self.embed.embedding_dim
+        rows = nn.init.orthogonal_(torch.empty(sum(map(len, tables)), d_model))
+        rows = functional.normalize(rows, dim=-1) * d_model**0.5
+        for table, part in zip(tables, rows.split([len(table) for table in tables]), strict=True):
+            table.copy_(part)
+
+    def _start_queries_small(self, arch: Architecture) -> None:
+        """T5 does this in place of dividing the scores by √d_head."""
+        for module in self.modules():
+            if isinstance(module, Attention):
+                nn.init.normal_(module.query.weight, std=(arch.d_model * arch.d_head) ** -0.5)

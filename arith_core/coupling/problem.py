@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from arith_core.coupling.tokens import Example
-from arith_core.training.task import random_stream
+from arith_core.training.streams import held_out_stream
 
 # Bits; or operands and the digits of each; or the digits of B and of A in A × B.
 Size = tuple[int, ...]
@@ -23,7 +23,7 @@ class Problem(Protocol):
         """The highest ID at each level, when all levels start at 1."""
 
 
-def cell_problems(problem: Problem, part: Part, size: Size, count: int) -> list[Example]:
+def cell_problems(problem: Problem, part: Part, size: Size, count: int, test_seed: int | None = None) -> list[Example]:
     """The same operands for every model and format."""
-    rng = random_stream(part, *size)
+    rng = held_out_stream(part, test_seed, *size)
     return [problem.draw(rng, size) for _ in range(count)]

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 import torch
+from torch import Tensor
 
 from arith_core.coupling.model import ScratchpadModel
-from arith_core.coupling.tokens import EOS, IGNORED, Example, TokenBatch, collate, detokenize
+from arith_core.coupling.tokens import EOS, IGNORED, Example, TokenBatch, collate, detokenize, last_number
 from arith_core.nn import KVCache
-from arith_core.training.task import to_device
+from arith_core.training.batches import to_device, tokens_per_pass
 
 _TOKENS_PER_PASS = 4096
 _TOKENS_PER_CACHE = 32_768
 
 
 def _batches(model: ScratchpadModel, examples: Sequence[Example], n_tokens: int) -> Iterator[TokenBatch]:
-    size = max(1, n_tokens // max(len(example.text) for example in examples))
+    longest = max(len(example.text) for example in examples)
+    size = max(1, tokens_per_pass(model, n_tokens) // longest)
     for start in range(0, len(examples), size):
         yield to_device(collate(examples[start : start + size]), model)
 
@@ -27,8 +29,9 @@ def solved(model: ScratchpadModel, examples: Sequence[Example]) -> list[bool]:
     """
     verdicts: list[bool] = []
     for batch in _batches(model, examples, _TOKENS_PER_PASS):
-        right = model(batch.tokens, batch.ids).argmax(-1) == batch.targets
-        verdicts += (right | (batch.targets == IGNORED)).all(-1).tolist()
+        chosen = model(batch.tokens, batch.ids).argmax(-1)  # [batch, seq]
+        fine = (chosen == batch.targets) | (batch.targets == IGNORED)
+        verdicts += fine.all(-1).tolist()
     return verdicts
 
 
@@ -38,21 +41,31 @@ def decode(model: ScratchpadModel, examples: Sequence[Example]) -> list[str]:
     shapes = {(len(example.query), len(example.text)) for example in examples}
     if len(shapes) != 1:
         raise ValueError("problems that are decoded together must have one shape")
-    ((n_query, n_text),) = shapes
+    n_given = 1 + len(examples[0].query)  # with BOS
     texts: list[str] = []
     for batch in _batches(model, examples, _TOKENS_PER_CACHE):
-        cache, written, tokens = KVCache(n_text + 1), [], batch.tokens[:, : n_query + 1]
-        while cache.length < cache.capacity:
-            ids = batch.ids[:, cache.length : cache.length + tokens.shape[1]]
-            tokens = model(tokens, ids, cache)[:, -1:].argmax(-1)
-            written.append(tokens)
-        texts += map(detokenize, torch.cat(written, dim=1).cpu().numpy())
-    return ["".join(text.partition(EOS)[:2]) for text in texts]
+        written = _continue(model, batch.tokens[:, :n_given], batch.ids)
+        texts += map(detokenize, written.cpu().numpy())
+    return [_through_eos(text) for text in texts]
+
+
+def _continue(model: ScratchpadModel, given: Tensor, ids: Tensor) -> Tensor:
+    cache = KVCache(capacity=ids.shape[1])
+    unread, written = given, []
+    while cache.length < cache.capacity:
+        unread_ids = ids[:, cache.length : cache.length + unread.shape[1]]
+        last_logits = model(unread, unread_ids, cache)[:, -1:]
+        unread = last_logits.argmax(-1)  # [batch, 1]
+        written.append(unread)
+    return torch.cat(written, dim=1)
+
+
+def _through_eos(text: str) -> str:
+    before, eos, _ = text.partition(EOS)
+    return before + eos
 
 
 def answered(model: ScratchpadModel, examples: Sequence[Example]) -> list[bool]:
     """Whether the last number that greedy decoding writes before EOS is right, whatever came before it."""
-    return [
-        written.rpartition(">")[2] == example.response.rpartition(">")[2] + EOS
-        for written, example in zip(decode(model, examples), examples, strict=True)
-    ]
+    pairs = zip(decode(model, examples), examples, strict=True)
+    return [last_number(written) == last_number(example.response) + EOS for written, example in pairs]

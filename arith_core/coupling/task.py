@@ -3,22 +3,21 @@
 import itertools
 from collections.abc import Sequence
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
-from arith_core.coupling.model import BLOCK, ScratchpadModel
+from arith_core.coupling.model import BLOCK, T5_BLOCK, ScratchpadModel
 from arith_core.coupling.problem import Part, Size, cell_problems
 from arith_core.coupling.scoring import answered, solved
-from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, collate, vocabulary_size
+from arith_core.coupling.settings import ScratchpadSettings
+from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, token_batches, token_piece, vocabulary_size
 from arith_core.errors import UserError
 from arith_core.nn import FIRE, Learned, Positions, Rotary
-from arith_core.training.task import Evaluation, Task, group_by_length, rows_of_piece, training_stream
-
-if TYPE_CHECKING:
-    from arith_core.coupling.base import ScratchpadConfig
+from arith_core.training import Evaluation, Task, random_stream
+from arith_core.training.batches import Cut, choose_cut
+from arith_core.training.streams import training_stream
 
 VALIDATION_SIZE = 50
 
@@ -31,82 +30,105 @@ def at_random_start(example: Example, largest_ids: Sequence[int], rng: np.random
     return example.shifted(rng.integers(room + 1).tolist())
 
 
-def token_batches(examples: Sequence[Example], count: int) -> list[TokenBatch]:
-    n_targets = sum(len(example.response) + 1 for example in examples)
-    groups = group_by_length([len(example.text) for example in examples], count)
-    return [collate([examples[index] for index in group], share=1 / n_targets) for group in groups]
-
-
-def token_piece(batch: TokenBatch, index: int, count: int) -> tuple[TokenBatch, float]:
-    rows, weight = rows_of_piece(len(batch.tokens), index, count)
-    return TokenBatch(batch.tokens[rows], batch.ids[rows], batch.targets[rows], batch.share), float(weight > 0)
-
-
 def response_loss(model: ScratchpadModel, batch: TokenBatch, smoothing: float = 0.0) -> Tensor:
-    logits, targets = model(batch.tokens.long(), batch.ids.long()).flatten(0, 1), batch.targets.flatten().long()
+    """Cross-entropy on the response and its EOS. A batch may come in narrow integers."""
+    logits = model(batch.tokens.long(), batch.ids.long()).flatten(0, 1)  # [batch × seq, vocabulary]
+    targets = batch.targets.flatten().long()
     total = functional.cross_entropy(logits, targets, ignore_index=IGNORED, reduction="sum", label_smoothing=smoothing)
     return total * batch.share
 
 
 class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
+    replayable = True
     n_tokens = vocabulary_size()
     piece = staticmethod(token_piece)
 
-    def __init__(self, config: "ScratchpadConfig", score_answers: bool = False) -> None:
+    def __init__(self, config: ScratchpadSettings, score_answers: bool = False) -> None:
         self.config, self.score_answers = config, score_answers
         self.problem, self.largest_ids = config.problem, config.largest_ids
 
     def build_model(self) -> ScratchpadModel:
-        arch = self.config.architecture(causal=True, **BLOCK)
-        return ScratchpadModel(arch, self._positions(), self.config.positions == "coupled", self.n_tokens)
+        config = self.config
+        arch = config.architecture(causal=True, **(T5_BLOCK if config.like_t5 else BLOCK))
+        model = ScratchpadModel(arch, self.positions(), config.positions == "coupled", self.n_tokens, config.like_t5)
+        if config.orthogonal_start:
+            model.start_orthogonal()
+        return model
 
-    def _positions(self) -> Positions:
-        match self.config.positions:
+    def positions(self) -> Positions:
+        config = self.config
+        match config.positions:
             case "coupled":
-                return Learned(self.largest_ids, self.config.d_model)
+                return Learned(self.largest_ids, config.d_model)
             case "rope":
                 return Rotary()
             case "fire":
-                return FIRE(self.config.n_layers, self.config.n_heads)
+                return FIRE(config.n_layers, config.n_heads, config.fire_threshold, config.fire_layers)
             case "nope":
                 return Positions()
 
+    # Training.
+
     def batches(self, step: int) -> list[TokenBatch]:
-        config = self.config
-        rng = training_stream(config.seed, step, config.batch_size, config.train_size)
-        examples = [
-            at_random_start(self.problem.draw_within(rng, config.box), self.largest_ids, rng)
-            for _ in range(config.batch_size)
+        examples = self.training_examples(step)
+        return token_batches(examples, self.cut(longest=max(len(example.text) for example in examples)))
+
+    def training_examples(self, step: int) -> list[Example]:
+        problem_rng, offset_rng = self.training_streams(step)
+        return [
+            at_random_start(self.problem.draw_within(problem_rng, self.config.box), self.largest_ids, offset_rng)
+            for _ in range(self.config.batch_size)
         ]
-        return token_batches(examples, config.micro_batches)
+
+    def training_streams(self, step: int) -> tuple[np.random.Generator, np.random.Generator]:
+        """One for the problems, which a fixed training set repeats, and one for their ID offsets."""
+        config = self.config
+        problem_rng = training_stream(config.seed, step, config.batch_size, config.train_size)
+        return problem_rng, random_stream("offsets", config.seed, step) if config.fresh_offsets else problem_rng
+
+    def cut(self, longest: int) -> Cut:
+        config = self.config
+        return choose_cut(
+            self.training_device, config.architecture(), config.batch_size * longest, config.micro_batches
+        )
 
     def loss(self, model: ScratchpadModel, batch: TokenBatch) -> Tensor:
         return response_loss(model, batch, self.config.label_smoothing)
 
+    # Scoring.
+
     def validate(self, model: ScratchpadModel) -> dict[str, float]:
-        return self._corners(model, "validation", min(VALIDATION_SIZE, self.config.test_size))
+        count = min(VALIDATION_SIZE, self.config.test_size)
+        return {
+            "box_corner": self._accuracy(model, "validation", self.config.box, count),
+            "far_corner": self._accuracy(model, "validation", self.config.far_corner, count),
+        }
 
     def evaluate(self, model: ScratchpadModel) -> Evaluation:
         config, axes = self.config, self.config.axes
         sizes = list(itertools.product(*axes.values()))
-        cells = np.array([self._accuracy(model, "test", size, config.cell_size) for size in sizes])
+        cells = np.array(self._test(model, "the grid", sizes, config.cell_size))
+        corners = [config.box, config.far_corner]
+        box_corner, far_corner = self._test(model, "the corners", corners, config.test_size)
+
         inside = (np.array(sizes) <= config.box).all(axis=1)
         metrics = {
             "box_mean": float(cells[inside].mean()),
-            **self._corners(model, "test", config.test_size),
+            "box_corner": box_corner,
+            "far_corner": far_corner,
             "grid_mean": float(cells.mean()),
         }
         if self.score_answers:
-            for name, size in (("box_answer", config.box), ("far_answer", config.far_corner)):
-                metrics[name] = fmean(answered(model, cell_problems(self.problem, "test", size, config.test_size)))
+            answers = self.scorecard.each("the answers", corners, lambda size: self._answer_accuracy(model, size))
+            metrics["box_answer"], metrics["far_answer"] = answers
         grid = cells.reshape([len(values) for values in axes.values()])
         return Evaluation(metrics, {**axes, "accuracy": grid.round(4).tolist()})
 
-    def _corners(self, model: ScratchpadModel, part: Part, count: int) -> dict[str, float]:
-        return {
-            "box_corner": self._accuracy(model, part, self.config.box, count),
-            "far_corner": self._accuracy(model, part, self.config.far_corner, count),
-        }
+    def _test(self, model: ScratchpadModel, label: str, sizes: Sequence[Size], count: int) -> list[float]:
+        return self.scorecard.each(label, sizes, lambda size: self._accuracy(model, "test", size, count))
 
     def _accuracy(self, model: ScratchpadModel, part: Part, size: Size, count: int) -> float:
-        return fmean(solved(model, cell_problems(self.problem, part, size, count)))
+        return fmean(solved(model, cell_problems(self.problem, part, size, count, self.test_seed)))
+
+    def _answer_accuracy(self, model: ScratchpadModel, size: Size) -> float:
+        return fmean(answered(model, cell_problems(self.problem, "test", size, self.config.test_size, self.test_seed)))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from arith_core.errors import UserError
+from arith_core.training.batches import Cut, group_by_length, rows_of_piece
 
 BOS, EOS = "^", "$"
 LARGEST_BASE = 100
@@ -26,7 +27,8 @@ _TOKEN_OF_CODE[_CODES] = np.arange(len(VOCABULARY))
 
 def vocabulary_size(base: int = 10, signed: bool = False) -> int:
     """A model holds the start of `VOCABULARY`, as far as the last token that it needs."""
-    return 1 + max(map(VOCABULARY.index, EOS + DIGITS[base - 1] + ("-" if signed else "")))
+    needed = EOS + DIGITS[base - 1] + ("-" if signed else "")
+    return 1 + max(map(VOCABULARY.index, needed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +64,22 @@ class TokenBatch(NamedTuple):
 
 
 def tokenize(text: str) -> NDArray[np.int64]:
-    return _TOKEN_OF_CODE[np.frombuffer(text.encode("utf-32-le"), dtype=np.dtype("<u4")).astype(np.int64)]
+    codes = np.frombuffer(text.encode("utf-32-le"), dtype=np.dtype("<u4"))
+    return _TOKEN_OF_CODE[codes.astype(np.int64)]
 
 
 def detokenize(tokens: NDArray[np.int64]) -> str:
     return _CODES[tokens].tobytes().decode("utf-32-le")
 
 
-def collate(examples: Sequence[Example], share: float = 1.0) -> TokenBatch:
+def last_number(response: str) -> str:
+    """What follows the last `=` or `>` of a scratchpad: its answer, as it was written."""
+    return response.rpartition("=")[2].rpartition(">")[2]
+
+
+def collate(examples: Sequence[Example], share: float = 1.0, length: int | None = None) -> TokenBatch:
     """Pad on the right, where a causal model never looks, so that no mask is needed."""
-    shape = (len(examples), 1 + max(len(example.text) for example in examples))
+    shape = (len(examples), length or 1 + max(len(example.text) for example in examples))
     tokens = np.zeros(shape, dtype=np.int64)
     ids = np.zeros((*shape, len(examples[0].ids)), dtype=np.int64)
     targets = np.full(shape, IGNORED, dtype=np.int64)
@@ -82,3 +90,21 @@ def collate(examples: Sequence[Example], share: float = 1.0) -> TokenBatch:
         ids[row, 1:end] = example.ids.T
         targets[row, len(example.query) : end] = whole[len(example.query) + 1 :]
     return TokenBatch(torch.from_numpy(tokens), torch.from_numpy(ids), torch.from_numpy(targets), torch.tensor(share))
+
+
+def token_batches(examples: Sequence[Example], cut: Cut) -> list[TokenBatch]:
+    """One step's micro-batches. Every target of the step has the same share of its loss."""
+    n_targets = sum(len(example.response) + 1 for example in examples)
+    lengths = [1 + len(example.text) for example in examples]  # with BOS
+    batches = []
+    for group in group_by_length(lengths, cut.groups):
+        longest = max(lengths[index] for index in group)
+        batches.append(collate([examples[index] for index in group], 1 / n_targets, cut.padded(longest)))
+    return batches
+
+
+def token_piece(batch: TokenBatch, index: int, count: int) -> tuple[TokenBatch, float]:
+    """As `Task.piece`. The share already weighs each target, so a piece weighs 1, or 0 if it is a spare."""
+    rows, weight = rows_of_piece(len(batch.tokens), index, count)
+    piece = TokenBatch(batch.tokens[rows], batch.ids[rows], batch.targets[rows], batch.share)
+    return piece, float(weight > 0)

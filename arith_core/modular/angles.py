@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
+_LEAST_RADIUS_SQUARED = 1e-8  # keeps 1/r² finite at the origin
+
 
 def encode_angle(values: ArrayLike, q: int) -> NDArray[np.float32]:
     """t becomes (cos 2πt/q, sin 2πt/q), on a new last axis."""
@@ -14,8 +16,9 @@ def encode_angle(values: ArrayLike, q: int) -> NDArray[np.float32]:
 def turns_of(points: ArrayLike) -> NDArray[np.float64]:
     """Each point's angle, in turns from −1/2 to 1/2."""
     x, y = np.moveaxis(np.asarray(points, dtype=np.float64), -1, 0)
+    turns = np.arctan2(y, x) / (2 * np.pi)
     # A diverged network gives NaN. It decodes as 0 here, and the training loop reports it.
-    return np.asarray(np.nan_to_num(np.arctan2(y, x) / (2 * np.pi)))
+    return np.asarray(np.nan_to_num(turns))
 
 
 def decode_angle(points: ArrayLike, q: int) -> NDArray[np.int64]:
@@ -25,8 +28,10 @@ def decode_angle(points: ArrayLike, q: int) -> NDArray[np.int64]:
 
 
 def point_losses(output: Tensor, target: Tensor, alpha: float) -> Tensor:
-    radius_squared = output.square().sum(-1).clamp_min(1e-8)
-    return (output - target).square().sum(-1) + alpha * (radius_squared + 1 / radius_squared)
+    """The loss of each point: [..., 2] to [...]."""
+    radius_squared = output.square().sum(-1).clamp_min(_LEAST_RADIUS_SQUARED)
+    squared_distance = (output - target).square().sum(-1)
+    return squared_distance + alpha * (radius_squared + 1 / radius_squared)
 
 
 def regularised_loss(output: Tensor, target: Tensor, alpha: float) -> Tensor:

@@ -9,6 +9,7 @@ from scipy.special import gammaln, softmax
 
 from arith_core.errors import UserError, unknown_name
 
+Residues = NDArray[np.int64]
 Name = Literal["default", "uni", "inv_sqrt"]
 # A number e draws z fillers with weight 1 / (z + 1)^e: the larger it is, the closer to the test.
 Sampler = Name | float
@@ -31,8 +32,8 @@ def _check(sampler: Sampler, n_terms: int, q: int) -> None:
 def _log_binomial(n_terms: int, q: int) -> NDArray[np.float64]:
     """ln P(n terms are not the filler) under uniform sampling; in logs, since q^-N underflows."""
     counts = np.arange(n_terms + 1)
-    ways = gammaln(n_terms + 1) - gammaln(counts + 1) - gammaln(n_terms - counts + 1)
-    return np.asarray(ways + counts * np.log1p(-1 / q) - (n_terms - counts) * np.log(q))
+    log_ways = gammaln(n_terms + 1) - gammaln(counts + 1) - gammaln(n_terms - counts + 1)
+    return np.asarray(log_ways + counts * np.log1p(-1 / q) - (n_terms - counts) * np.log(q))
 
 
 def count_distribution(sampler: Sampler, n_terms: int, q: int, *, allow_empty: bool = False) -> NDArray[np.float64]:
@@ -44,7 +45,8 @@ def count_distribution(sampler: Sampler, n_terms: int, q: int, *, allow_empty: b
     if sampler == "default":
         return np.exp(_log_binomial(n_terms, q))
     fillers = n_terms - np.arange(n_terms + 1)
-    log_weights = -float(_EXPONENTS.get(sampler, sampler)) * np.log1p(fillers)
+    exponent = float(_EXPONENTS.get(sampler, sampler))
+    log_weights = -exponent * np.log1p(fillers)
     if not allow_empty:
         log_weights[0] = -np.inf
     return np.asarray(softmax(log_weights))
@@ -54,12 +56,13 @@ def kl_from_uniform(sampler: Sampler, n_terms: int, q: int, *, allow_empty: bool
     """KL(train ‖ test) in nats. Given the count the two agree, so it is the KL of the counts."""
     train = count_distribution(sampler, n_terms, q, allow_empty=allow_empty)
     seen = train > 0
-    return max(0.0, float(train[seen] @ (np.log(train[seen]) - _log_binomial(n_terms, q)[seen])))
+    log_ratios = np.log(train[seen]) - _log_binomial(n_terms, q)[seen]
+    return max(0.0, float(train[seen] @ log_ratios))
 
 
 def sample_terms(
     rng: np.random.Generator, sampler: Sampler, size: int, n_terms: int, q: int, *, filler: int = 0
-) -> NDArray[np.int64]:
+) -> Residues:
     """`size` problems, as [size, n_terms]."""
     _check(sampler, n_terms, q)
     if not 0 <= filler < q:
@@ -70,9 +73,7 @@ def sample_terms(
     return fill_problems(rng, counts, n_terms, q, filler)
 
 
-def fill_problems(
-    rng: np.random.Generator, counts: NDArray[np.int64], n_terms: int, q: int, filler: int
-) -> NDArray[np.int64]:
+def fill_problems(rng: np.random.Generator, counts: NDArray[np.int64], n_terms: int, q: int, filler: int) -> Residues:
     """A problem for each count, with that many terms other than the filler, in random places."""
     others = (filler + rng.integers(1, q, size=(len(counts), n_terms))) % q
     kept = rng.permuted(np.arange(n_terms) < counts[:, None], axis=1)

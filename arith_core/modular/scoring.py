@@ -1,4 +1,4 @@
-"""True answers, and accuracy within a tolerance around the circle."""
+"""Accuracy within a tolerance around the circle."""
 
 import math
 from fractions import Fraction
@@ -7,17 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from arith_core.modular.angles import decode_angle, encode_angle
+from arith_core.modular.samplers import Residues
 from arith_core.training import Evaluation
 
-_OUTPUTS_KEPT = 300
-
-
-def sum_mod(terms: NDArray[np.int64], q: int) -> NDArray[np.int64]:
-    # Reduced after every term, because int64 wraps silently.
-    total = np.zeros(len(terms), dtype=np.int64)
-    for column in terms.T:
-        total = (total + column) % q
-    return total
+_OUTPUTS_KEPT = 300  # for the figures
 
 
 def tolerance(q: int, tau: float) -> int:
@@ -25,7 +18,7 @@ def tolerance(q: int, tau: float) -> int:
     return math.floor(Fraction(str(tau)) * q)
 
 
-def circle_distance(first: ArrayLike, second: ArrayLike, q: int) -> NDArray[np.int64]:
+def circle_distance(first: ArrayLike, second: ArrayLike, q: int) -> Residues:
     gap = (np.asarray(first) - np.asarray(second)) % q
     return np.asarray(np.minimum(gap, q - gap))
 
@@ -40,16 +33,17 @@ def chance(q: int, tau: float) -> float:
     return min(1.0, (2 * tolerance(q, tau) + 1) / q)
 
 
-def best_constant(truth: NDArray[np.int64], q: int, tau: float) -> float:
+def best_constant(truth: Residues, q: int, tau: float) -> float:
     """The τ-accuracy of the best single answer: chance, where the true answers are not uniform."""
-    ordered = np.sort(truth)
-    ends = np.searchsorted(np.concatenate([ordered - q, ordered]), ordered - q + 2 * tolerance(q, tau), side="right")
-    return min(1.0, float((ends - np.arange(len(truth))).max() / len(truth)))
+    starts = np.sort(truth) - q
+    two_laps = np.concatenate([starts, starts + q])  # so that an arc may cross zero
+    # Some best arc of width 2τq begins at a true answer.
+    ends = np.searchsorted(two_laps, starts + 2 * tolerance(q, tau), side="right")
+    covered = ends - np.arange(len(truth))
+    return min(1.0, float(covered.max() / len(truth)))
 
 
-def score(
-    points: NDArray[np.float64], truth: NDArray[np.int64], q: int, answers: NDArray[np.int64] | None = None
-) -> Evaluation:
+def score(points: NDArray[np.float64], truth: Residues, q: int, answers: Residues | None = None) -> Evaluation:
     """The answers are the points' angles, unless they are given."""
     answers = decode_angle(points, q) if answers is None else answers
     metrics = {

@@ -1,8 +1,7 @@
 """Training on any sampler, and testing on uniform problems."""
 
-import math
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -12,15 +11,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from arith_core.modular.angles import encode_angle, regularised_loss
-from arith_core.modular.functions import draw_inputs, n_inputs, true_values
-from arith_core.modular.logarithms import has_logarithms
-from arith_core.modular.model import ResidueModel, predict
-from arith_core.modular.scoring import best_constant, score, sum_mod, tau_accuracy
-from arith_core.modular.vernier import VOTES, Vernier
-from arith_core.training.task import Evaluation, Task, random_stream, training_stream
-
-if TYPE_CHECKING:
-    from arith_core.modular.config import ModularConfig
+from arith_core.modular.functions import draw_inputs, true_values
+from arith_core.modular.model import ResidueModel, predict, start_small
+from arith_core.modular.samplers import Residues
+from arith_core.modular.scoring import best_constant, score
+from arith_core.modular.settings import ModularSettings
+from arith_core.training import Evaluation, Task
+from arith_core.training.streams import held_out_stream, training_stream
 
 VALIDATION_SIZE = 1000
 _LOGITS_AT_ONCE = 2**24
@@ -32,34 +29,44 @@ class ResidueBatch(NamedTuple):
 
 
 class ModularTask(Task[ResidueModel, ResidueBatch]):
-    def __init__(self, config: "ModularConfig") -> None:
+    replayable = True
+
+    def __init__(self, config: ModularSettings) -> None:
         self.config = config
+        # Whoever makes the task may have more to measure on its test problems.
+        self.further_metrics: Callable[[ModularTask, ResidueModel, Residues], dict[str, float]] | None = None
 
     def build_model(self) -> ResidueModel:
         config = self.config
-        return ResidueModel(
+        model = ResidueModel(
             config.architecture(),
             input_tokens=config.q if config.embedding == "token" else None,
             output_tokens=config.q if config.output == "token" else None,
-            n_positions=None if config.function in ("sum", "product") else n_inputs(config),
+            n_positions=None if config.is_symmetric else config.n_inputs,
+            side_by_side=None if config.pools else config.n_inputs,
         )
+        if config.small_start:
+            start_small(model, config.n_layers)
+        return model
 
-    def training_stream(self, step: int) -> np.random.Generator:
-        return training_stream(self.config.seed, step, self.config.batch_size, self.config.train_size)
+    # Training.
 
     def batches(self, step: int) -> list[ResidueBatch]:
         return [self.as_batch(self.training_terms(step))]
 
-    def training_terms(self, step: int) -> NDArray[np.int64]:
-        config = self.config
-        if config.grow_from:
-            growth = (config.n_terms / config.grow_from) ** min(1, 2 * step / config.steps)
-            config = config.model_copy(update={"n_terms": round(config.grow_from * growth)})
-        return draw_inputs(self.training_stream(step), config, config.sampler, config.batch_size)
+    def training_stream(self, step: int) -> np.random.Generator:
+        return training_stream(self.config.seed, step, self.config.batch_size, self.config.train_size)
 
-    def as_batch(self, terms: NDArray[np.int64]) -> ResidueBatch:
+    def training_terms(self, step: int) -> Residues:
+        return draw_inputs(self.training_stream(step), self.config, self.config.sampler, self.config.batch_size)
+
+    def as_batch(self, terms: Residues) -> ResidueBatch:
+        inputs = self._encode(terms, self.config.embedding)
         target = self._encode(true_values(self.config, terms), self.config.output)
-        return ResidueBatch(torch.from_numpy(self._encode(terms, self.config.embedding)), torch.from_numpy(target))
+        return ResidueBatch(torch.from_numpy(inputs), torch.from_numpy(target))
+
+    def _encode(self, values: Residues, form: str) -> NDArray[np.float32] | Residues:
+        return values if form == "token" else encode_angle(values, self.config.q)
 
     def loss(self, model: ResidueModel, batch: ResidueBatch) -> Tensor:
         return self.output_loss(model(batch.terms), batch.target)
@@ -69,43 +76,39 @@ class ModularTask(Task[ResidueModel, ResidueBatch]):
             return functional.cross_entropy(output, target)
         return regularised_loss(output, target, self.config.alpha)
 
+    # Scoring.
+
     def validate(self, model: ResidueModel) -> dict[str, float]:
-        return self._score(model, self._problems("validation", min(VALIDATION_SIZE, self.config.test_size))).metrics
+        terms = self.held_out_terms("validation", min(VALIDATION_SIZE, self.config.test_size))
+        return self._score(model, terms).metrics
 
     def evaluate(self, model: ResidueModel) -> Evaluation:
-        config, terms = self.config, self._problems("test", self.config.test_size)
-        metrics, details = self._score(model, terms)
-        if config.function != "sum":
-            metrics["constant"] = best_constant(true_values(config, terms), config.q, 0.01)
-        return Evaluation(metrics | (self._exact_answers(model, terms) if config.vernier else {}), details)
-
-    def _problems(self, part: Literal["validation", "test"], size: int) -> NDArray[np.int64]:
-        """Always uniform, and the same problems for every seed and sampler."""
-        return draw_inputs(random_stream(part), self.config, "default", size)
-
-    def _encode(self, values: NDArray[np.int64], form: str) -> NDArray[np.float32] | NDArray[np.int64]:
-        return values if form == "token" else encode_angle(values, self.config.q)
-
-    def _score(self, model: ResidueModel, terms: NDArray[np.int64]) -> Evaluation:
         config = self.config
-        inputs, truth = self._encode(terms, config.embedding), true_values(config, terms)
+        terms = self.held_out_terms("test", config.test_size)
+        evaluation = self._score(model, terms)
+        if config.function != "sum":
+            evaluation.metrics["constant"] = best_constant(true_values(config, terms), config.q, 0.01)
+        if self.further_metrics is not None:
+            evaluation.metrics.update(self.further_metrics(self, model, terms))
+        return evaluation
+
+    def held_out_terms(self, part: Literal["validation", "test"], size: int) -> Residues:
+        """Always uniform, and the same problems for every seed and sampler."""
+        return draw_inputs(held_out_stream(part, self.test_seed), self.config, "default", size)
+
+    def _score(self, model: ResidueModel, terms: Residues) -> Evaluation:
+        config = self.config
+        inputs = self._encode(terms, config.embedding)
+        truth = true_values(config, terms)
         if config.output == "angular":
             return score(predict(model, inputs), truth, config.q)
-        # The point of a distribution over tokens is its mean on the circle.
-        circle, size, points, answers = encode_angle(np.arange(config.q), config.q), _LOGITS_AT_ONCE // config.q, [], []
-        for start in range(0, len(terms), size):
-            logits = predict(model, inputs[start : start + size])
+
+        circle = encode_angle(np.arange(config.q), config.q)  # [q, 2]
+        chunk_size = _LOGITS_AT_ONCE // config.q
+        points, answers = [], []
+        for start in range(0, len(terms), chunk_size):
+            logits = predict(model, inputs[start : start + chunk_size])  # [problems, q]
+            # The point of a distribution over tokens is its mean on the circle.
             points.append(softmax(logits, axis=-1) @ circle)
             answers.append(logits.argmax(-1))
         return score(np.concatenate(points), truth, config.q, np.concatenate(answers))
-
-    def _exact_answers(self, model: ResidueModel, terms: NDArray[np.int64]) -> dict[str, float]:
-        q, vernier = self.config.q, Vernier(model, self.config.n_terms)
-        decoders = {"vernier_sum": vernier, "voted_sum": replace(vernier, votes=VOTES)}
-        metrics = {name: tau_accuracy(one.sums(terms, q), sum_mod(terms, q), q, 0) for name, one in decoders.items()}
-        if has_logarithms(q):
-            # No zero factors, which would be answered without the network.
-            factors = random_stream("test").integers(1, q, size=terms.shape).tolist()
-            truth = [math.prod(row) % q for row in factors]
-            metrics["vernier_product"] = tau_accuracy(vernier.products(factors, q), truth, q, 0)
-        return metrics

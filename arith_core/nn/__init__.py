@@ -4,9 +4,10 @@ Shapes: `batch`, `seq` (the tokens of this call), `keys` (those and the cached o
 `heads`, `d_model`, `d_head`, and `levels` (position IDs per token; 1 unless they are coupled).
 """
 
+from arith_core.nn.architecture import Architecture
 from arith_core.nn.cache import KVCache
 from arith_core.nn.positions import FIRE, Learned, Positions, Rotary, Sinusoidal
-from arith_core.nn.transformer import Activations, Architecture, Transformer
+from arith_core.nn.transformer import Activations, Transformer
 
 __all__ = [
     "FIRE",

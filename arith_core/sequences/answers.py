@@ -13,7 +13,7 @@ from arith_core.sequences.scoring import BUCKETS, bucket_of, passes
 from arith_core.sequences.solver.belief import Belief
 from arith_core.sequences.solver.published import solve_published
 from arith_core.sequences.solver.robust import solve
-from arith_core.training.task import Evaluation
+from arith_core.training import Evaluation
 
 TOP = 10
 _BEAM = 500  # a trained head is seldom sure enough for a wide beam to pay

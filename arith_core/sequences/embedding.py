@@ -12,7 +12,7 @@ from arith_core.sequences.corpus import MAX_TERMS, Corpus, Part
 from arith_core.sequences.features import Masked, encode_terms
 from arith_core.sequences.model import Encoder
 from arith_core.sequences.scoring import passes
-from arith_core.training.task import random_stream
+from arith_core.training import random_stream
 
 Vectors = NDArray[np.float32]
 _LEAST_EXAMPLES, _RIDGE = 20, 100.0

@@ -11,7 +11,8 @@ from torch import Tensor
 from arith_core.sequences.features import Masked, MaskedBatch, collate
 from arith_core.sequences.model import Encoder
 from arith_core.sequences.spectrum import Floats, bootstrap_spectrum, information_gain
-from arith_core.training.task import Evaluation, group_by_length, random_stream, to_device
+from arith_core.training import Evaluation, random_stream
+from arith_core.training.batches import group_by_length, to_device
 
 BUCKETS = {"<1e2": 10**2, "<1e5": 10**5, "<1e20": 10**20, "<1e50": 10**50, "more": float("inf")}
 _SEQUENCES_PER_PASS = 32

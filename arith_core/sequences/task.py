@@ -12,7 +12,8 @@ from arith_core.sequences.corpus import Part, sample, the_corpus
 from arith_core.sequences.features import Masked, MaskedBatch, collate, draw_mask
 from arith_core.sequences.model import Encoder
 from arith_core.sequences.scoring import Tally, spectrum_details
-from arith_core.training.task import Evaluation, Task, group_by_length, random_stream, rows_of_piece
+from arith_core.training import Evaluation, Task, random_stream
+from arith_core.training.batches import group_by_length, rows_of_piece
 
 if TYPE_CHECKING:
     from arith_core.sequences.config import SequencesConfig

@@ -3,6 +3,7 @@
 from arith_core.training.config import Config
 from arith_core.training.runner import get_run, get_runs
 from arith_core.training.store import Run, Store
-from arith_core.training.task import Evaluation, Task, random_stream
+from arith_core.training.streams import random_stream
+from arith_core.training.task import Evaluation, Task
 
 __all__ = ["Config", "Evaluation", "Run", "Store", "Task", "get_run", "get_runs", "random_stream"]

@@ -1,16 +1,22 @@
 """All the state of an unfinished run, saved and restored."""
 
+import math
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
+from arith_core.errors import DivergedError
+from arith_core.training.batches import device_of
+from arith_core.training.config import Config
 from arith_core.training.device import get_rng_state, set_rng_state
 from arith_core.training.formats import damaged, read_tensors, write_tensors
+from arith_core.training.optimizers import build_optimizers
 from arith_core.training.provenance import CodeVersion, code_version
-from arith_core.training.task import device_of
 
 
 @dataclass
@@ -22,11 +28,28 @@ class TrainingState:
     loss_sum: Tensor  # since the last point of the history
     step: int = 0
     history: list[dict[str, float]] = field(default_factory=list)
+    scores: dict[str, list[Any]] = field(default_factory=dict)  # the finished parts of the last evaluation
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
     code: CodeVersion = field(default_factory=code_version)
 
+    @classmethod
+    def at_start(cls, model: nn.Module, config: Config) -> Self:
+        return cls(model, build_optimizers(model, config), torch.zeros((), device=device_of(model)))
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(weight.numel() for weight in self.model.parameters())
+
+    def require_finite(self, values: Iterable[float], config: Config) -> None:
+        if not all(map(math.isfinite, values)):
+            raise DivergedError(
+                f"{config.key} diverged (NaN or infinity by step {self.step}), so no result was stored; "
+                f"try a learning rate below lr={config.lr:g}"
+            )
+
     def save(self, path: Path, key: str) -> None:
+        """Each tensor is named `group/name`."""
         tensors = {f"model/{name}": tensor for name, tensor in self.model.state_dict().items()}
         for number, optimizer in enumerate(self.optimizers):
             for index, slots in optimizer.state_dict()["state"].items():
@@ -34,15 +57,21 @@ class TrainingState:
         device = device_of(self.model)
         tensors[f"rng/{device.type}"] = get_rng_state(device)
         tensors["loss/sum"] = self.loss_sum
-        seconds = {"cpu_seconds": self.cpu_seconds, "wall_seconds": self.wall_seconds}
-        write_tensors(path, key, tensors, step=self.step, history=self.history, code=self.code, **seconds)
+        write_tensors(
+            path,
+            key,
+            tensors,
+            step=self.step,
+            history=self.history,
+            scores=self.scores,
+            cpu_seconds=self.cpu_seconds,
+            wall_seconds=self.wall_seconds,
+            code=self.code,
+        )
 
     def restore(self, path: Path, key: str) -> None:
         tensors, header = read_tensors(path, key)
-        groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
-        for full_name, tensor in tensors.items():
-            group, _, name = full_name.partition("/")
-            groups[group][name] = tensor
+        groups = split_groups(tensors)
         try:
             self.model.load_state_dict(groups["model"])
             for number, optimizer in enumerate(self.optimizers):
@@ -50,13 +79,24 @@ class TrainingState:
             self.loss_sum.copy_(groups["loss"]["sum"])
             self.step, self.history = header["step"], header["history"]
             self.cpu_seconds, self.wall_seconds = header["cpu_seconds"], header["wall_seconds"]
-            self.code = self.code.continuing(CodeVersion(*header.get("code", ())))
         except (KeyError, RuntimeError, ValueError) as error:
             raise damaged(path, f"it does not fit the model: {error!r:.80}") from None
+        # The first release's checkpoints have neither of these.
+        self.scores = header.get("scores", {})
+        self.code = self.code.continuing(CodeVersion(*header.get("code", ())))
+
         device = device_of(self.model)
         # A run that moves to another kind of device goes on with that device's own dropout masks.
         if (rng := groups["rng"].get(device.type)) is not None:
             set_rng_state(device, rng)
+
+
+def split_groups(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+    for full_name, tensor in tensors.items():
+        group, _, name = full_name.partition("/")
+        groups[group][name] = tensor
+    return groups
 
 
 def _restore_optimizer(optimizer: torch.optim.Optimizer, tensors: dict[str, Tensor]) -> None:

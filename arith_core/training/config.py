@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 from torch import nn
@@ -12,9 +12,7 @@ from torch import nn
 from arith_core._settings import explain
 from arith_core.errors import UserError, unknown_name
 from arith_core.nn import Architecture
-
-if TYPE_CHECKING:
-    from arith_core.training.task import Task
+from arith_core.training.task import Task
 
 
 class Config(BaseModel):
@@ -67,7 +65,8 @@ class Config(BaseModel):
 
     def _check_rotary(self, levels: int = 1) -> None:
         """For a study's validator: RoPE turns pairs of dimensions, at least one pair for each level of IDs."""
-        if (d_head := self.architecture().d_head) % (2 * levels):
+        d_head = self.architecture().d_head
+        if d_head % (2 * levels):
             wanted = "an even d_head" if levels == 1 else f"a d_head that is a multiple of {2 * levels}"
             raise ValueError(f"RoPE needs {wanted}, not {d_head}")
 
@@ -108,7 +107,7 @@ class Config(BaseModel):
             **choices,
         )
 
-    def task(self) -> "Task[Any, Any]":
+    def task(self) -> Task[Any, Any]:
         raise NotImplementedError(f"{type(self).__name__} must define task()")
 
     def build_model(self) -> nn.Module:

@@ -1,8 +1,7 @@
 """The training loop."""
 
-import math
 import time
-from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,22 +9,21 @@ from typing import Any
 import torch
 from torch import nn
 
-from arith_core.errors import DivergedError
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import describe_environment, seeded
-from arith_core.training.interrupts import deferred_interrupt
-from arith_core.training.optimizers import build_optimizers
-from arith_core.training.progress import progress, say
-from arith_core.training.step import Execution, Stepper
+from arith_core.training.execution import Execution
+from arith_core.training.interrupts import deferred_stop
+from arith_core.training.keeper import Keeper
+from arith_core.training.progress import Progress, say
+from arith_core.training.scorecard import Scorecard
+from arith_core.training.step import Stepper
 from arith_core.training.store import Run
-from arith_core.training.task import Task
+from arith_core.training.task import Evaluation, Task
 
-CHECKPOINT_SECONDS = 30.0
-# A large model is saved less often, so that saving stays a small share of the time.
-WORK_PER_SAVE = 50
 # Reading the loss waits for the device, so it is not done at every step.
 _STEPS_BETWEEN_NAN_CHECKS = 50
+_SECONDS_BEFORE_A_BAR = 3.0  # most evaluations are over sooner, and need none
 
 
 def train(
@@ -35,84 +33,99 @@ def train(
 
     Of several ranks, only the first gets a result.
     """
-    with seeded(device, config.seed), torch.enable_grad():
+    with seeded(device, config.seed), torch.enable_grad(), deferred_stop() as request:
+        task.training_device = device
         # Built on the CPU, so that a seed gives the same first weights on every device.
         model = task.build_model().to(device)
-        state = TrainingState(model, build_optimizers(model, config), torch.zeros((), device=device))
+        state = TrainingState.at_start(model, config)
         if checkpoint.exists():
             state.restore(checkpoint, config.key)
             if not quiet:
                 say(f"Resuming {config.key} from step {state.step:,}")
         stepper = Stepper(config, task, state, execution)
+        keeper = Keeper(config, state, checkpoint, execution, request)
+
+        _take_steps(stepper, keeper, quiet)
         if not stepper.ranks.leads:
-            for pieces in stepper.upcoming(prefetch=device.type != "cpu"):
-                stepper.step(pieces)
             return None
-        _take_steps(stepper, checkpoint, quiet)
-        with torch.no_grad():
-            evaluation = task.evaluate(model.eval())
-    _require_finite(evaluation.metrics.values(), config, state.step)
-    run = Run(
-        config=config,
-        metrics=evaluation.metrics,
-        history=state.history,
-        details=dict(evaluation.details),
-        n_parameters=sum(weight.numel() for weight in model.parameters()),
-        cpu_seconds=round(state.cpu_seconds, 1),
-        wall_seconds=round(state.wall_seconds, 1),
-        environment=describe_environment(device) | {"processes": stepper.ranks.total},
-        source="trained",
-        commit=state.code.commit,
-        clean=state.code.clean,
-        date=datetime.now(UTC).isoformat(timespec="seconds"),
-    )
-    return run, model
+        keeper.begin_evaluation()
+        evaluation = evaluate(task, model, quiet, keeper)
+    state.require_finite(evaluation.metrics.values(), config)
+    return _finished_run(stepper, evaluation), model
 
 
-def _take_steps(stepper: Stepper, checkpoint: Path, quiet: bool) -> None:
+def _take_steps(stepper: Stepper, keeper: Keeper, quiet: bool) -> None:
     config, task, state = stepper.config, stepper.task, stepper.state
     # On a CPU, a second thread would only take time from the first.
     upcoming = stepper.upcoming(prefetch=stepper.device.type != "cpu")
     n_checks = min(config.n_checks, config.steps)
     check_steps = {config.steps * check // n_checks for check in range(1, n_checks + 1)}
-    next_save = time.monotonic() + CHECKPOINT_SECONDS
-    with progress(config.key, state.step, config.steps, quiet) as report, deferred_interrupt() as interrupt:
+
+    with closing(Progress(config.key, "step", state.step, config.steps, quiet)) as progress:
         while state.step < config.steps:
             cpu_start, wall_start = time.process_time(), time.monotonic()
             stepper.step(next(upcoming))
+            if not stepper.ranks.leads:
+                if keeper.leader_stops():
+                    return
+                continue
             point = _check(config, task, state) if state.step in check_steps else None
-            now = time.monotonic()
             state.cpu_seconds += time.process_time() - cpu_start
-            state.wall_seconds += now - wall_start
-            stopping = interrupt.is_set()
-            # The last step is saved too: the final evaluation can be long.
-            saving = stopping or now >= next_save or state.step == config.steps
-            if saving or state.step % _STEPS_BETWEEN_NAN_CHECKS == 0:
-                _require_finite([state.loss_sum.item()], config, state.step)
-            if saving:
-                state.save(checkpoint, config.key)
-                next_save = now + max(CHECKPOINT_SECONDS, WORK_PER_SAVE * (time.monotonic() - now))
-            report(state.step, point)
-            if stopping:
-                break
+            state.wall_seconds += time.monotonic() - wall_start
+
+            if state.step % _STEPS_BETWEEN_NAN_CHECKS == 0:
+                state.require_finite([state.loss_sum.item()], config)
+            progress.advance(state.step, point)
+            keeper.after_step()
 
 
 def _check(config: Config, task: Task[Any, Any], state: TrainingState) -> dict[str, float]:
     """Add a point to the history: the mean training loss since the last one, and validation metrics."""
-    since = state.history[-1]["step"] if state.history else 0
     with torch.no_grad():
         metrics = task.validate(state.model.eval())
     state.model.train()
-    point = {"step": state.step, "loss": state.loss_sum.item() / (state.step - since), **metrics}
-    _require_finite(point.values(), config, state.step)
+    last_check = state.history[-1]["step"] if state.history else 0
+    mean_loss = state.loss_sum.item() / (state.step - last_check)
+    point = {"step": state.step, "loss": mean_loss, **metrics}
+    state.require_finite(point.values(), config)
     state.loss_sum.zero_()
     state.history.append(point)
     return point
 
 
-def _require_finite(values: Iterable[float], config: Config, step: int) -> None:
-    if not all(map(math.isfinite, values)):
-        raise DivergedError(
-            f"{config.key} diverged (NaN or infinity by step {step}), so no result was stored; "
-            f"try a learning rate below lr={config.lr:g}"
-        )
+def evaluate(task: Task[Any, Any], model: nn.Module, quiet: bool, keeper: Keeper | None = None) -> Evaluation:
+    """The task's final evaluation, with its progress shown. Given a `keeper`, it can stop and go on later."""
+    bars: dict[str, Progress] = {}
+
+    def after_part(label: str, done: int, total: int) -> None:
+        if label not in bars:
+            bar = Progress(f"scoring {label}", "part", done - 1, total, quiet, delay=_SECONDS_BEFORE_A_BAR)
+            bars[label] = open_bars.enter_context(closing(bar))
+        bars[label].advance(done)
+        if keeper is not None:
+            keeper.after_part()
+
+    task.scorecard = Scorecard(keeper.state.scores if keeper else None, after_part)
+    with torch.no_grad(), ExitStack() as open_bars:
+        return task.evaluate(model.eval())
+
+
+def _finished_run(stepper: Stepper, evaluation: Evaluation) -> Run:
+    state = stepper.state
+    environment = describe_environment(stepper.device) | {"processes": stepper.ranks.total}
+    if stepper.device.type == "cuda":
+        environment["tf32"] = stepper.execution.tf32
+    return Run(
+        config=stepper.config,
+        metrics=evaluation.metrics,
+        history=state.history,
+        details=dict(evaluation.details),
+        n_parameters=state.n_parameters,
+        cpu_seconds=round(state.cpu_seconds, 1),
+        wall_seconds=round(state.wall_seconds, 1),
+        environment=environment,
+        source="trained",
+        commit=state.code.commit,
+        clean=state.code.clean,
+        date=datetime.now(UTC).isoformat(timespec="seconds"),
+    )

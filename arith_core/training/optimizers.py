@@ -3,13 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from arith_core.nn import Transformer
+from arith_core.training.batches import device_of
 from arith_core.training.config import Config
-from arith_core.training.task import device_of
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ_STEPS = 5
+# Each step maps a singular value s to a·s + b·s³ + c·s⁵.
+_A, _B, _C = 3.4445, -4.7750, 2.0315
+_ADAMW_UPDATE_SIZE = 0.2  # the usual root mean square of AdamW's update
 
 
 class Muon(torch.optim.Optimizer):
@@ -19,57 +26,75 @@ class Muon(torch.optim.Optimizer):
     """
 
     def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float, bf16: bool = False) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": 0.95})
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay, "momentum": _MOMENTUM})
         self.bf16 = bf16
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+            by_shape: dict[torch.Size, list[Tensor]] = defaultdict(list)
             for matrix in group["params"]:
-                if matrix.grad is None:
-                    continue
-                state = self.state[matrix]
-                if not state:
-                    state["momentum"] = torch.zeros_like(matrix)
-                state["momentum"].lerp_(matrix.grad, 1 - group["momentum"])
-                by_shape[matrix.shape].append((matrix, matrix.grad.lerp(state["momentum"], group["momentum"])))
-            for shape, pairs in by_shape.items():
-                directions = torch.stack([direction for _, direction in pairs])
-                updates = _orthogonalise(directions.bfloat16() if self.bf16 else directions)
-                # This scale gives the update AdamW's usual size, so that one learning rate serves both.
-                step_size = group["lr"] * 0.2 * math.sqrt(max(shape))
-                for (matrix, _), update in zip(pairs, updates, strict=True):
-                    matrix.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update, alpha=step_size)
+                if matrix.grad is not None:
+                    by_shape[matrix.shape].append(matrix)
+            for matrices in by_shape.values():
+                self._step_alike(matrices, group)
+
+    def _step_alike(self, matrices: list[Tensor], group: dict[str, Any]) -> None:
+        """Matrices of one shape. Each `_foreach` call treats them all in one kernel."""
+        gradients = [matrix.grad for matrix in matrices if matrix.grad is not None]
+        momenta = [self._momentum(matrix) for matrix in matrices]
+        torch._foreach_lerp_(momenta, gradients, 1 - group["momentum"])
+        directions = torch.stack(torch._foreach_lerp(gradients, momenta, group["momentum"]))  # Nesterov's
+        updates = _orthogonalise(directions.bfloat16() if self.bf16 else directions)  # [matrices, rows, columns]
+
+        # This scale gives the update AdamW's usual size, so that one learning rate serves both.
+        step_size = group["lr"] * _ADAMW_UPDATE_SIZE * math.sqrt(max(matrices[0].shape))
+        torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
+        if isinstance(step_size, Tensor):
+            torch._foreach_sub_(matrices, (step_size * updates.float()).contiguous().unbind())
+        else:
+            torch._foreach_sub_(matrices, updates.unbind(), alpha=step_size)
+
+    def _momentum(self, matrix: Tensor) -> Tensor:
+        state: dict[str, Tensor] = self.state[matrix]
+        if not state:
+            state["momentum"] = torch.zeros_like(matrix)
+        return state["momentum"]
 
 
 def _orthogonalise(matrices: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring the singular values near 1."""
+    """Newton-Schulz steps, which bring the singular values near 1."""
     tall = matrices.shape[-2] > matrices.shape[-1]
     x = matrices.mT if tall else matrices
     x = x / torch.linalg.matrix_norm(x, keepdim=True).clamp_min(1e-7)
-    for _ in range(5):
+    for _ in range(_NEWTON_SCHULZ_STEPS):
         gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)
+        polynomial = torch.baddbmm(gram, gram, gram, beta=_B, alpha=_C)  # b·G + c·G²
+        x = torch.baddbmm(x, polynomial, x, beta=_A)
     return x.mT if tall else x
 
 
 def build_optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
-    """Muon takes only the matrices inside transformer blocks. Biases and norms are never decayed."""
-    bodies = [module for module in model.modules() if isinstance(module, Transformer) and config.optimizer == "muon"]
-    hidden = [weight for body in bodies for weight in body.blocks.parameters() if weight.ndim == 2]
-    taken = {id(weight) for weight in hidden}
+    """Muon takes only the matrices inside transformer blocks, and AdamW the rest."""
+    for_muon = _block_matrices(model) if config.optimizer == "muon" else []
+    taken = {id(weight) for weight in for_muon}
     rest = [weight for weight in model.parameters() if id(weight) not in taken]
+    decayed = [weight for weight in rest if weight.ndim >= 2]
+    biases_and_norms = [weight for weight in rest if weight.ndim < 2]
     adamw = torch.optim.AdamW(
-        [
-            {"params": [weight for weight in rest if weight.ndim >= 2], "weight_decay": config.weight_decay},
-            {"params": [weight for weight in rest if weight.ndim < 2], "weight_decay": 0.0},
-        ],
+        [{"params": decayed, "weight_decay": config.weight_decay}, {"params": biases_and_norms, "weight_decay": 0.0}],
         lr=config.lr,
         betas=(0.9, config.beta2),
         fused=device_of(model).type in ("cpu", "cuda"),
     )
-    return [adamw, Muon(hidden, config.lr, config.weight_decay, config.precision == "bf16")] if hidden else [adamw]
+    if not for_muon:
+        return [adamw]
+    return [adamw, Muon(for_muon, config.lr, config.weight_decay, bf16=config.precision == "bf16")]
+
+
+def _block_matrices(model: nn.Module) -> list[Tensor]:
+    bodies = [module for module in model.modules() if isinstance(module, Transformer)]
+    return [weight for body in bodies for weight in body.blocks.parameters() if weight.ndim == 2]
 
 
 def learning_rate(config: Config, step: int) -> float:

@@ -1,37 +1,29 @@
-"""One step of training, in as many pieces and processes as asked for. Nothing in it waits for the device."""
+"""One step of training, in as many pieces and processes as asked for."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from arith_core.errors import UserError
 from arith_core.nn import Transformer
+from arith_core.training.batches import device_of, to_device
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import set_rng_state
+from arith_core.training.execution import Execution
 from arith_core.training.optimizers import learning_rate
 from arith_core.training.ranks import Ranks
-from arith_core.training.task import Task, device_of, random_stream, to_device
+from arith_core.training.replay import Pieces, Replayer
+from arith_core.training.streams import random_stream
+from arith_core.training.task import Task
 
-Pieces = list[tuple[Any, float]]  # batches, each with the weight of its loss
-
-
-@dataclass(frozen=True)
-class Execution:
-    """How a run is carried out. None of it changes the gradient, so none of it is in the config."""
-
-    accumulate: int = 1
-    compile: bool = False
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.accumulate, int) or self.accumulate < 1:
-            raise UserError(f"accumulate must be a whole number of at least 1, not {self.accumulate!r}")
+# Python may be this many steps ahead of a GPU. More would only delay a stop, and hold batches in memory.
+_MOST_STEPS_QUEUED = 4
 
 
 class _Loss(nn.Module):
@@ -47,23 +39,68 @@ class _Loss(nn.Module):
 
 class Stepper:
     def __init__(self, config: Config, task: Task[Any, Any], state: TrainingState, execution: Execution) -> None:
-        self.config, self.task, self.state, self.accumulate = config, task, state, execution.accumulate
-        self.ranks, self.device = Ranks.current(), device_of(state.model)
-        for body in state.model.modules():
-            if execution.compile and isinstance(body, Transformer):
-                body.compile()
+        self.config, self.task, self.state, self.execution = config, task, state, execution
+        self.ranks = Ranks.current()
+        self.device = device_of(state.model)
+        if execution.compile:
+            _compile_bodies(state.model)
         self.loss: nn.Module = _Loss(task, state.model)
         if self.ranks.total > 1:
             self.loss = DistributedDataParallel(self.loss, broadcast_buffers=False, find_unused_parameters=True)
+        self.replayer = self._replayer()
+        self._queued: deque[torch.cuda.Event] = deque()
+
+    def step(self, pieces: Pieces) -> None:
+        self._set_learning_rate(learning_rate(self.config, self.state.step))
+        update: Callable[[Pieces], None] = self._update
+        # Several pieces come in ever new shapes, and are heavy enough to keep a GPU busy without a replay.
+        if self.replayer is not None and len(pieces) == 1:
+            update = self.replayer
+        with self.execution.matmul_precision():
+            update(pieces)
+        self.state.step += 1
+        if self.device.type == "cuda":
+            self._limit_queue()
+
+    def _update(self, pieces: Pieces) -> None:
+        """Nothing here waits for the device."""
+        state = self.state
+        loss = self.gradient(pieces)
+        state.loss_sum += loss
+        self.task.after_step(state.model, loss)
+        if self.config.clip is not None:
+            nn.utils.clip_grad_norm_(state.model.parameters(), self.config.clip)
+        for optimizer in state.optimizers:
+            optimizer.step()
+            optimizer.zero_grad()
+
+    def gradient(self, pieces: Pieces) -> Tensor:
+        """Leave the step's gradient in the weights' `grad`, and return its loss."""
+        ranks = self.ranks
+        if ranks.total > 1:
+            self._seed_own_dropout()
+        total = torch.zeros_like(self.state.loss_sum)
+        for number, (batch, weight) in enumerate(pieces, start=1):
+            more_to_come = ranks.total > 1 and number < len(pieces)
+            with self.loss.no_sync() if more_to_come else nullcontext():  # type: ignore[operator]
+                loss = weight * self.loss(to_device(batch, self.state.model))
+                # DDP averages the ranks' gradients, and the shares are to be added.
+                torch.autograd.backward(loss * ranks.total)
+            total += loss.detach()
+        if ranks.total > 1:
+            distributed.all_reduce(total)
+        return total
 
     def pieces(self, step: int) -> Pieces:
         """This rank's part of the step. Every rank draws the whole of it, so that their number does not matter."""
-        count, first = self.ranks.total * self.accumulate, self.ranks.own * self.accumulate
-        pieces = [
-            (batch, 1.0) if count == 1 else self.task.piece(batch, index, count)
-            for batch in self.task.batches(step)
-            for index in range(first, first + self.accumulate)
-        ]
+        accumulate = self.execution.accumulate
+        count = self.ranks.total * accumulate
+        own = range(self.ranks.own * accumulate, (self.ranks.own + 1) * accumulate)
+        batches = self.task.batches(step)
+        if count == 1:
+            pieces = [(batch, 1.0) for batch in batches]
+        else:
+            pieces = [self.task.piece(batch, index, count) for batch in batches for index in own]
         if self.device.type == "cuda":
             return [(type(batch)(*(tensor.pin_memory() for tensor in batch)), weight) for batch, weight in pieces]
         return pieces
@@ -75,44 +112,56 @@ class Stepper:
             yield from map(self.pieces, steps)
             return
         with ThreadPoolExecutor(1, initializer=self._use_own_device) as thread:
-            ready = thread.submit(self.pieces, steps[0])
+            following = thread.submit(self.pieces, steps[0])
             for step in steps[1:]:
-                current, ready = ready, thread.submit(self.pieces, step)
+                current = following
+                following = thread.submit(self.pieces, step)
                 yield current.result()
-            yield ready.result()
+            yield following.result()
+
+    def _replayer(self) -> Replayer | None:
+        promised = vars(type(self.task)).get("replayable", False)
+        if not promised or self.device.type != "cuda" or self.ranks.total > 1 or self.execution.compile:
+            return None
+        for group in self._parameter_groups():
+            # A number would be recorded into the graph for good. A tensor is read anew at each replay.
+            group["lr"] = torch.tensor(self.config.lr, device=self.device)
+            group["capturable"] = True
+        return Replayer(self._update, self.device)
+
+    def _parameter_groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.state.optimizers for group in optimizer.param_groups]
+
+    def _set_learning_rate(self, rate: float) -> None:
+        for group in self._parameter_groups():
+            if isinstance(group["lr"], Tensor):
+                group["lr"].fill_(rate)
+            else:
+                group["lr"] = rate
+
+    def _limit_queue(self) -> None:
+        # A blocking event sleeps while it waits, and leaves the core to the thread that makes batches.
+        finished = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
+        finished.record(torch.cuda.current_stream(self.device))
+        self._queued.append(finished)
+        if len(self._queued) > _MOST_STEPS_QUEUED:
+            self._queued.popleft().synchronize()
 
     def _use_own_device(self) -> None:
         """A new thread starts on GPU 0, where pinning memory would open a context for every rank."""
-        if self.device.type == "cuda":
+        if self.device.type == "cuda" and self.device.index is not None:
             torch.cuda.set_device(self.device)
 
-    def step(self, pieces: Pieces) -> None:
-        config, state = self.config, self.state
-        loss = self._gradient(pieces)
-        state.loss_sum += loss
-        self.task.after_step(state.model, loss)
-        if config.clip is not None:
-            nn.utils.clip_grad_norm_(state.model.parameters(), config.clip)
-        for optimizer in state.optimizers:
-            for group in optimizer.param_groups:
-                group["lr"] = learning_rate(config, state.step)
-            optimizer.step()
-            optimizer.zero_grad()
-        state.step += 1
+    def _seed_own_dropout(self) -> None:
+        """Each rank needs dropout masks of its own, and a checkpoint holds only rank 0's generator."""
+        rng = random_stream("dropout", self.config.seed, self.state.step, self.ranks.own)
+        generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+        set_rng_state(self.device, generator.get_state())
 
-    def _gradient(self, pieces: Pieces) -> Tensor:
-        ranks, total = self.ranks, torch.zeros_like(self.state.loss_sum)
-        if ranks.total > 1:
-            # Each rank needs dropout masks of its own, and a checkpoint holds only rank 0's generator.
-            seed = int(random_stream("dropout", self.config.seed, self.state.step, ranks.own).integers(2**63))
-            set_rng_state(self.device, torch.Generator(self.device).manual_seed(seed).get_state())
-        for number, (batch, weight) in enumerate(pieces, start=1):
-            more = isinstance(self.loss, DistributedDataParallel) and number < len(pieces)
-            with self.loss.no_sync() if more else nullcontext():  # type: ignore[operator]
-                loss = weight * self.loss(to_device(batch, self.state.model))
-                # DDP averages the ranks' gradients, and the shares are to be added.
-                torch.autograd.backward(loss * ranks.total)
-            total += loss.detach()
-        if ranks.total > 1:
-            distributed.all_reduce(total)
-        return total
+
+def _compile_bodies(model: nn.Module) -> None:
+    # Dynamo keeps 8 graphs for `Transformer.forward`, whichever model they were for. Earlier runs' are of no more use.
+    torch.compiler.reset()
+    for module in model.modules():
+        if isinstance(module, Transformer):
+            module.compile()

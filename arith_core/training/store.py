@@ -16,6 +16,8 @@ from arith_core.training.device import seeded
 from arith_core.training.formats import FORMAT_VERSION, check_header, damaged, read_tensors, write_tensors
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
+# A run's files are its key with these endings.
+RECORD, WEIGHTS, CHECKPOINT, LOCK = ".json", ".safetensors", ".checkpoint.safetensors", ".lock"
 
 
 class Run(BaseModel):
@@ -46,7 +48,7 @@ class Store:
         self.folder = Path(folder) if folder is not None else store_dir()
         self.recorded = Path(recorded) if recorded is not None else recorded_dir()
 
-    def path(self, config: Config, suffix: str = ".json") -> Path:
+    def path(self, config: Config, suffix: str = RECORD) -> Path:
         return self.folder / f"{config.key}{suffix}"
 
     def find(self, config: Config) -> Run | None:
@@ -69,12 +71,12 @@ class Store:
         lines = (f"{json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in record.items())
         text = "{\n" + ",\n".join(lines) + "\n}\n"
         # The record goes last: once it exists, so do the weights.
-        write_tensors(self.path(run.config, ".safetensors"), key, model.state_dict())
+        write_tensors(self.path(run.config, WEIGHTS), key, model.state_dict())
         write_text(self.path(run.config), text)
 
     def load_model(self, config: Config) -> nn.Module:
         """The trained network, on the CPU and in evaluation mode."""
-        path = self.path(config, ".safetensors")
+        path = self.path(config, WEIGHTS)
         if not path.exists():
             raise UserError(f"{self.folder} has no weights for {config.key}; train it here with fresh=True")
         weights, _ = read_tensors(path, config.key)

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from arith_core.training.batches import Batch, rows_of_piece
+from arith_core.training.scorecard import Scorecard
+
 Model = TypeVar("Model", bound=nn.Module)
-Batch = TypeVar("Batch", bound=tuple[Tensor, ...])
-Purpose = Literal["train", "validation", "test", "shuffle", "bootstrap", "decoding", "secret", "dropout"]
 
 
 class Evaluation(NamedTuple):
@@ -20,6 +20,15 @@ class Evaluation(NamedTuple):
 
 class Task(ABC, Generic[Model, Batch]):
     """Data, model and scoring. A batch is a named tuple of tensors."""
+
+    # These three are set from outside, before the task is used.
+    test_seed: int | None = None  # if there is one, `evaluate` is to draw fresh problems with it
+    training_device = torch.device("cpu")  # so that `batches` can cut a step as suits the device
+    scorecard = Scorecard()  # so that a long `evaluate` shows its progress, and resumes
+
+    # True: `loss` and `after_step` do nothing but tensor operations, so a GPU may record them once and replay them.
+    # A subclass does not inherit this promise.
+    replayable = False
 
     @abstractmethod
     def build_model(self) -> Model: ...
@@ -50,33 +59,3 @@ class Task(ABC, Generic[Model, Batch]):
     @abstractmethod
     def evaluate(self, model: Model) -> Evaluation:
         """The final result."""
-
-
-def rows_of_piece(n_rows: int, index: int, count: int) -> tuple[slice, float]:
-    """Its rows, and their share of all. A piece too many repeats a row at no weight: every rank must take part."""
-    return (slice(index, None, count), len(range(index, n_rows, count)) / n_rows) if index < n_rows else (slice(1), 0.0)
-
-
-def random_stream(purpose: Purpose, *numbers: int) -> np.random.Generator:
-    """A generator that is independent of those for any other purpose or numbers."""
-    return np.random.default_rng([int.from_bytes(purpose.encode()), len(numbers), *numbers])
-
-
-def training_stream(seed: int, step: int, batch_size: int, train_size: int | None) -> np.random.Generator:
-    """Fresh examples at every step, or with `train_size` a fixed set of batches, taken in a cycle."""
-    return random_stream("train", seed, step if train_size is None else step % -(-train_size // batch_size))
-
-
-def group_by_length(lengths: Sequence[int], n_groups: int) -> list[list[int]]:
-    """Indices in groups of similar length, so that little of a micro-batch is padding."""
-    order = np.argsort(lengths, kind="stable")
-    return [group.tolist() for group in np.array_split(order, min(n_groups, len(order)))]
-
-
-def device_of(model: nn.Module) -> torch.device:
-    return next(model.parameters()).device
-
-
-def to_device(batch: Batch, model: nn.Module) -> Batch:
-    device = device_of(model)
-    return type(batch)(*(tensor.to(device, non_blocking=device.type == "cuda") for tensor in batch))

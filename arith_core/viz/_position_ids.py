@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from arith_core.coupling import Example, write_addition, write_parity, write_product
-from arith_core.coupling.addition import parse_addition
+from arith_core.coupling.problems.addition.scratchpad import parse_addition
 from arith_core.errors import UserError
 from arith_core.viz._style import panels, styled
 from arith_core.viz._widgets import live, whole_number

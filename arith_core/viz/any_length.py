@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from arith_core.coupling import Certificate, Example, RelativeConfig, shipped_model
-from arith_core.coupling.addition import blank_addition
-from arith_core.coupling.calculator import write
-from arith_core.coupling.multiplication import blank_product
+from arith_core.coupling.problems.addition.scratchpad import blank_addition
+from arith_core.coupling.problems.multiplication.scratchpad import blank_product
+from arith_core.coupling.relative.calculator import write
 from arith_core.coupling.relative.windows import ABSENT, NARROW
 from arith_core.coupling.tokens import EOS, tokenize
 from arith_core.errors import UserError

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from arith_core.coupling.base import ScratchpadConfig
+from arith_core.coupling.settings import ScratchpadConfig
 from arith_core.training import Run
 from arith_core.viz._attention import attention, attention_widget
 from arith_core.viz._curves import as_percent, draw_band, draw_curves, seeds_note

@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from arith_core.modular import calculate
+from arith_core.modular.exact.vernier import Pass
 from arith_core.modular.scoring import circle_distance
-from arith_core.modular.vernier import Pass
 from arith_core.viz._curves import as_percent
 from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
 from arith_core.viz._widgets import live

@@ -8,7 +8,7 @@ import ipywidgets
 from arith_core.modular import SAMPLERS, ModularConfig, StringsConfig
 from arith_core.modular.functions import draw_inputs, true_values
 from arith_core.modular.strings.problems import as_text
-from arith_core.modular.strings.task import draw_examples
+from arith_core.modular.strings.study import draw_examples
 from arith_core.training import random_stream
 from arith_core.viz._widgets import live
 

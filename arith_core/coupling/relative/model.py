@@ -9,7 +9,7 @@ from arith_core.coupling.relative.positions import WindowBias
 from arith_core.coupling.relative.windows import Window
 from arith_core.coupling.tokens import EOS, Example, detokenize, tokenize
 from arith_core.nn import Architecture, Transformer
-from arith_core.training.task import device_of
+from arith_core.training.batches import device_of
 
 _WINDOWS_PER_PASS = 2048
 

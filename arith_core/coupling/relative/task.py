@@ -18,12 +18,14 @@ from arith_core.coupling.relative.positions import CoupledRotary, RelativeBias
 from arith_core.coupling.relative.segments import segmented_ids
 from arith_core.coupling.relative.windows import NARROW, NARROW_SIGNED, WIDE
 from arith_core.coupling.scoring import solved
-from arith_core.coupling.task import VALIDATION_SIZE, at_random_start, response_loss, token_batches, token_piece
-from arith_core.coupling.tokens import Example, TokenBatch, vocabulary_size
-from arith_core.training.task import Batch, Evaluation, Model, Task, random_stream
+from arith_core.coupling.task import VALIDATION_SIZE, at_random_start, response_loss
+from arith_core.coupling.tokens import Example, TokenBatch, token_batches, token_piece, vocabulary_size
+from arith_core.training import Evaluation, Task, random_stream
+from arith_core.training.batches import Batch, Cut
+from arith_core.training.task import Model
 
 if TYPE_CHECKING:
-    from arith_core.coupling.relative.config import RelativeConfig
+    from arith_core.coupling.relative.study import RelativeConfig
 
 
 class _RelativeTask(Task[Model, Batch]):
@@ -114,7 +116,7 @@ class DenseTask(_RelativeTask[ScratchpadModel, TokenBatch]):
             rng, sizes = random_stream("shuffle", self.config.seed, step), self.config.test_sizes
             largest = max(max(problem.largest_ids((sizes(name)[-1],) * 2)) for name, problem in self.problems.items())
             examples = [at_random_start(example, [largest], rng) for example in examples]
-        return token_batches(examples, count=max(3, len(examples) // 50))
+        return token_batches(examples, Cut(groups=max(3, len(examples) // 50)))
 
     def _with_ids(self, example: Example) -> Example:
         ids = segmented_ids(example)

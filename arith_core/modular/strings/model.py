@@ -30,15 +30,19 @@ class Decoder(nn.Module, ABC):
     def choose(self, outputs: Tensor) -> Tensor: ...
 
     def forward(self, tokens: Tensor, cache: KVCache | None = None) -> Tensor:
-        outputs: Tensor = self.head(self.body(self.embed(tokens), cache=cache).hidden)
+        hidden = self.body(self.embed(tokens), cache=cache).hidden  # [batch, seq, d_model]
+        outputs: Tensor = self.head(hidden)
         return outputs
 
     def generate(self, prompts: Tensor, n_tokens: int) -> Tensor:
         """Greedy decoding."""
-        cache, written = KVCache(prompts.shape[1] + n_tokens), [prompts]
+        cache = KVCache(prompts.shape[1] + n_tokens)
+        unread, written = prompts, []
         for _ in range(n_tokens):
-            written.append(self.choose(self(written[-1], cache)[:, -1:]))
-        return torch.cat(written[1:], dim=1)
+            last_outputs = self(unread, cache)[:, -1:]
+            unread = self.choose(last_outputs)  # [batch, 1]
+            written.append(unread)
+        return torch.cat(written, dim=1)
 
 
 class SymbolDecoder(Decoder):
@@ -68,17 +72,24 @@ class AngularDecoder(Decoder):
         self.kinds = token_table(1 + len(MARKERS), arch.d_model)
 
     def _points(self, tokens: Tensor) -> Tensor:
+        """[batch, seq, 2]. A marker is at the origin."""
         angles = 2 * torch.pi / self.q * tokens
-        return torch.stack([angles.cos(), angles.sin()], dim=-1) * (tokens >= 0).unsqueeze(-1)
+        points = torch.stack([angles.cos(), angles.sin()], dim=-1)
+        return points * (tokens >= 0).unsqueeze(-1)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        vectors: Tensor = self.from_point(self._points(tokens)) + self.kinds(-tokens.clamp_max(0))
+        kind = -tokens.clamp_max(0)  # 0 for a residue, and one more for each marker
+        vectors: Tensor = self.from_point(self._points(tokens)) + self.kinds(kind)
         return vectors
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        stop = functional.binary_cross_entropy_with_logits(outputs[..., 2], (targets == EOS).float(), reduction="none")
-        return stop + (targets >= 0) * point_losses(outputs[..., :2], self._points(targets), self.alpha)
+        stops = (targets == EOS).float()
+        stop_loss = functional.binary_cross_entropy_with_logits(outputs[..., 2], stops, reduction="none")
+        is_residue = targets >= 0
+        return stop_loss + is_residue * point_losses(outputs[..., :2], self._points(targets), self.alpha)
 
     def choose(self, outputs: Tensor) -> Tensor:
-        turns = torch.atan2(outputs[..., 1], outputs[..., 0]).nan_to_num() / (2 * torch.pi)
-        return torch.where(outputs[..., 2] > 0, EOS, (turns * self.q).round().long() % self.q)
+        x, y, stop_logit = outputs.unbind(-1)
+        turns = torch.atan2(y, x).nan_to_num() / (2 * torch.pi)
+        residues = (turns * self.q).round().long() % self.q
+        return torch.where(stop_logit > 0, EOS, residues)

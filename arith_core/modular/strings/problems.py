@@ -1,13 +1,11 @@
 """The string tasks. Symbols are 0..q−1, and markers are negative."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from arith_core.modular.strings.config import StringsConfig
 
 Problem = Literal["copy", "recall", "parity", "selective_copy", "multi_hop", "polynomial_sum", "polynomial_pair"]
 Tokens = NDArray[np.int64]
@@ -20,60 +18,65 @@ class Example(NamedTuple):
     answer: Tokens  # ends with EOS
 
 
-def _copy(rng: np.random.Generator, config: "StringsConfig", length: int) -> tuple[Tokens, Tokens]:
-    symbols = rng.integers(config.q, size=length)
-    return symbols, symbols
+@dataclass(frozen=True)
+class Writer:
+    """Each problem is a method, which draws one example of a given length."""
+
+    q: int
+    kept: int
+    degree: int
+
+    def write(self, problem: Problem, rng: Generator, length: int) -> Example:
+        example: Example = getattr(self, problem)(rng, length)
+        return example
+
+    def copy(self, rng: Generator, length: int) -> Example:
+        symbols = rng.integers(self.q, size=length)
+        return _question(symbols, answer=symbols)
+
+    def parity(self, rng: Generator, length: int) -> Example:
+        bits = rng.integers(2, size=length)
+        return _question(bits, answer=bits.sum(keepdims=True) % 2)
+
+    def selective_copy(self, rng: Generator, length: int) -> Example:
+        kept = rng.integers(self.q, size=min(self.kept, length))
+        places = np.sort(rng.permutation(length)[: len(kept)])
+        prompt = np.full(length, JUNK)
+        prompt[places] = kept
+        return _question(prompt, answer=kept)
+
+    def recall(self, rng: Generator, length: int) -> Example:
+        half = self.q // 2
+        keys = rng.choice(half, length, replace=False)
+        values = rng.integers(half, self.q, size=length)
+        asked = int(rng.integers(length))
+        return _look_up(keys, values, keys[asked], answer=values[asked])
+
+    def multi_hop(self, rng: Generator, length: int) -> Example:
+        keys = rng.choice(self.q, length, replace=False)
+        images = rng.permutation(length)  # σ takes key i to key images[i]
+        asked = int(rng.integers(length))
+        return _look_up(keys, keys[images], keys[asked], answer=keys[images[images[asked]]])
+
+    def polynomial_sum(self, rng: Generator, length: int) -> Example:
+        return self._polynomials(rng, count=length, n_coefficients=self.degree + 1)
+
+    def polynomial_pair(self, rng: Generator, length: int) -> Example:
+        return self._polynomials(rng, count=2, n_coefficients=length)
+
+    def _polynomials(self, rng: Generator, count: int, n_coefficients: int) -> Example:
+        rows = rng.integers(self.q, size=(count, n_coefficients))
+        separated = np.column_stack([rows, np.full(count, SEP)]).ravel()[:-1]
+        return _question(separated, answer=rows.sum(axis=0) % self.q)
 
 
-def _parity(rng: np.random.Generator, config: "StringsConfig", length: int) -> tuple[Tokens, Tokens]:
-    bits = rng.integers(2, size=length)
-    return bits, bits.sum(keepdims=True) % 2
+def _question(given: Tokens, answer: Tokens) -> Example:
+    return Example(np.append(given, EQUALS), np.append(answer, EOS))
 
 
-def _selective_copy(rng: np.random.Generator, config: "StringsConfig", length: int) -> tuple[Tokens, Tokens]:
-    kept = rng.integers(config.q, size=min(config.kept, length))
-    prompt = np.full(length, JUNK)
-    prompt[np.sort(rng.permutation(length)[: len(kept)])] = kept
-    return prompt, kept
-
-
-def _ask(keys: Tokens, values: Tokens, query: int) -> Tokens:
-    return np.append(np.column_stack([keys, values]), [EQUALS, keys[query]])
-
-
-def _recall(rng: np.random.Generator, config: "StringsConfig", length: int) -> tuple[Tokens, Tokens]:
-    half = config.q // 2
-    keys, values = rng.choice(half, length, replace=False), rng.integers(half, config.q, size=length)
-    query = int(rng.integers(length))
-    return _ask(keys, values, query), values[[query]]
-
-
-def _multi_hop(rng: np.random.Generator, config: "StringsConfig", length: int) -> tuple[Tokens, Tokens]:
-    keys, images = rng.choice(config.q, length, replace=False), rng.permutation(length)
-    query = int(rng.integers(length))
-    return _ask(keys, keys[images], query), keys[images[images[[query]]]]
-
-
-def _polynomials(rng: np.random.Generator, count: int, n_coefficients: int, q: int) -> tuple[Tokens, Tokens]:
-    rows = rng.integers(q, size=(count, n_coefficients))
-    return np.column_stack([rows, np.full(count, SEP)]).ravel()[:-1], rows.sum(axis=0) % q
-
-
-_WRITERS: dict[Problem, Callable[[np.random.Generator, "StringsConfig", int], tuple[Tokens, Tokens]]] = {
-    "copy": _copy,
-    "recall": _recall,
-    "parity": _parity,
-    "selective_copy": _selective_copy,
-    "multi_hop": _multi_hop,
-    "polynomial_sum": lambda rng, config, length: _polynomials(rng, length, config.degree + 1, config.q),
-    "polynomial_pair": lambda rng, config, length: _polynomials(rng, 2, length, config.q),
-}
-
-
-def write_example(rng: np.random.Generator, config: "StringsConfig", length: int) -> Example:
-    prompt, answer = _WRITERS[config.problem](rng, config, length)
-    asks = config.problem in ("recall", "multi_hop")
-    return Example(prompt if asks else np.append(prompt, EQUALS), np.append(answer, EOS))
+def _look_up(keys: Tokens, values: Tokens, asked: int, answer: int) -> Example:
+    pairs = np.column_stack([keys, values]).ravel()
+    return Example(np.append(pairs, [EQUALS, asked]), np.array([answer, EOS]))
 
 
 def as_text(tokens: Tokens) -> str:

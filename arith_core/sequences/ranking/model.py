@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from arith_core.nn import Architecture, Transformer
 from arith_core.sequences.model import mlp
 from arith_core.sequences.ranking.clues import N_CLUES
-from arith_core.training.task import to_device
+from arith_core.training.batches import to_device
 
 Clues = NDArray[np.float32]
 _PER_PASS = 512

@@ -16,7 +16,7 @@ from arith_core.sequences.ranking.clues import clues
 from arith_core.sequences.ranking.evidence import Evidence, Question, gather
 from arith_core.sequences.ranking.model import ClueBatch, Clues, Ranker, collate
 from arith_core.sequences.scoring import BUCKETS, bucket_of
-from arith_core.training.task import Evaluation, Task, random_stream
+from arith_core.training import Evaluation, Task, random_stream
 
 if TYPE_CHECKING:
     from arith_core.sequences.ranking.config import RankerConfig

@@ -1,0 +1,143 @@
+"""The string tasks' settings. Training is on lengths that a sampler draws, and the test is on the longest."""
+
+from collections import Counter
+from typing import ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field, PositiveInt, model_validator
+from torch import Tensor
+
+from arith_core.modular.model import start_small
+from arith_core.modular.samplers import Sampler, count_distribution
+from arith_core.modular.scales import LAPTOP, PAPER, TINY
+from arith_core.modular.scoring import circle_distance, tolerance
+from arith_core.modular.settings import NetworkSettings
+from arith_core.modular.strings.model import AngularDecoder, Decoder, SymbolDecoder
+from arith_core.modular.strings.problems import EOS, Example, Problem, Tokens, Writer
+from arith_core.training import Evaluation, Task, random_stream
+from arith_core.training.batches import device_of, tokens_per_pass
+from arith_core.training.streams import held_out_stream
+
+_VALIDATION_SIZE = 200
+_TOKENS_PER_PASS = 8192
+_LAPTOP = LAPTOP | TINY | {"n_layers": 2, "d_head": 16, "cooldown": 0.4}
+_FULL = _LAPTOP | {"n_layers": 3, "d_model": 64, "d_mlp": 128, "steps": 4000, "batch_size": 128}
+
+
+class StringsConfig(NetworkSettings):
+    study: ClassVar = "strings"
+    scales: ClassVar = {
+        "smoke": _LAPTOP | {"steps": 150, "batch_size": 32, "length": 3, "n_checks": 5, "test_size": 200},
+        "quick": _LAPTOP | {"steps": 400, "length": 8, "test_size": 1000},
+        "laptop": _LAPTOP | {"length": 16},
+        "full": _FULL | {"length": 64, "test_size": 2000},
+        "paper": PAPER | {"length": 256},
+    }
+
+    problem: Problem = "copy"
+    length: int = Field(ge=1, le=4096)  # the longest, at which the test is
+    q: int = Field(default=32, ge=2, le=2**20)  # symbols, or the polynomials' modulus
+    sampler: Sampler = "inv_sqrt"
+    kept: PositiveInt = 16  # selective_copy: the symbols among the junk
+    degree: int = Field(default=1, ge=0, le=4096)  # polynomial_sum
+    alpha: float = Field(default=1e-4, ge=0)
+    test_size: PositiveInt = 10_000
+
+    @model_validator(mode="after")
+    def _problem_fits(self) -> Self:
+        n_keys = {"recall": self.q // 2, "multi_hop": self.q}  # recall keeps the upper half for its values
+        if n_keys.get(self.problem, self.length) < self.length:
+            raise ValueError(f"{self.problem} needs {self.length} different keys, and q={self.q} has too few")
+        self._check_rotary()
+        return self
+
+    def task(self) -> "StringsTask":
+        return StringsTask(self)
+
+
+class StringBatch(NamedTuple):
+    tokens: Tensor  # [batch, seq], padded on the right
+    targets: Tensor  # the next tokens
+    scored: Tensor  # True where the target belongs to the answer
+
+
+def draw_examples(rng: np.random.Generator, config: StringsConfig, size: int, sampler: Sampler) -> list[Example]:
+    """`default` always takes the longest."""
+    if sampler == "default":
+        lengths = np.full(size, config.length)
+    else:
+        lengths = rng.choice(config.length + 1, size, p=count_distribution(sampler, config.length, config.q))
+    writer = Writer(config.q, config.kept, config.degree)
+    return [writer.write(config.problem, rng, length) for length in lengths.tolist()]
+
+
+def all_within(written: Tokens, truth: Tokens, q: int, slack: int) -> NDArray[np.bool_]:
+    """For each row: are the markers right, and is every residue within `slack` around the circle?"""
+    both_residues = (written >= 0) & (truth >= 0)
+    close = both_residues & (circle_distance(written, truth, q) <= slack)
+    return np.asarray((close | (written == truth)).all(axis=1))
+
+
+class StringsTask(Task[Decoder, StringBatch]):
+    replayable = True
+
+    def __init__(self, config: StringsConfig) -> None:
+        self.config = config
+        self.angular = config.problem.startswith("polynomial")
+
+    def build_model(self) -> Decoder:
+        config = self.config
+        arch = config.architecture(causal=True)
+        model = AngularDecoder(arch, config.q, config.alpha) if self.angular else SymbolDecoder(arch, config.q)
+        if config.small_start:
+            start_small(model, config.n_layers)
+        return model
+
+    def batches(self, step: int) -> list[StringBatch]:
+        config = self.config
+        examples = draw_examples(random_stream("train", config.seed, step), config, config.batch_size, config.sampler)
+        longest = max(len(prompt) + len(answer) for prompt, answer in examples)
+        tokens = np.full((len(examples), longest), EOS)
+        scored = np.zeros(tokens.shape, dtype=bool)
+        for row, (prompt, answer) in enumerate(examples):
+            end = len(prompt) + len(answer)
+            tokens[row, : len(prompt)] = prompt
+            tokens[row, len(prompt) : end] = answer
+            scored[row, len(prompt) : end] = True
+        parts = tokens[:, :-1], tokens[:, 1:], scored[:, 1:]
+        return [StringBatch(*map(torch.from_numpy, parts))]
+
+    def loss(self, model: Decoder, batch: StringBatch) -> Tensor:
+        losses = model.losses(model(batch.tokens), batch.targets)  # [batch, seq]
+        return (losses * batch.scored).sum() / batch.scored.sum()
+
+    def piece(self, batch: StringBatch, index: int, count: int) -> tuple[StringBatch, float]:
+        """A piece weighs by its share of the scored tokens, and not of the rows."""
+        part, weight = super().piece(batch, index, count)
+        return part, float(part.scored.sum() / batch.scored.sum()) if weight else 0.0
+
+    def validate(self, model: Decoder) -> dict[str, float]:
+        metrics = self._score(model, "validation", min(_VALIDATION_SIZE, self.config.test_size))
+        return {"solved": metrics["solved"]}
+
+    def evaluate(self, model: Decoder) -> Evaluation:
+        return Evaluation(self._score(model, "test", self.config.test_size))
+
+    def _score(self, model: Decoder, part: Literal["validation", "test"], size: int) -> dict[str, float]:
+        q = self.config.q
+        examples = draw_examples(held_out_stream(part, self.test_seed), self.config, size, "default")
+        prompts = torch.from_numpy(np.stack([example.prompt for example in examples]))
+        truth = np.stack([example.answer for example in examples])
+
+        chunk_size = max(1, tokens_per_pass(model, _TOKENS_PER_PASS) // prompts.shape[1])
+        chunks = [model.generate(chunk.to(device_of(model)), truth.shape[1]) for chunk in prompts.split(chunk_size)]
+        written = torch.cat(chunks).cpu().numpy()
+
+        slack = tolerance(q, 0.01) if self.angular else 0
+        ((commonest, _),) = Counter(map(tuple, truth.tolist())).most_common(1)
+        return {
+            "solved": float(all_within(written, truth, q, slack).mean()),
+            "constant": float(all_within(np.array([commonest]), truth, q, slack).mean()),
+        }

@@ -1,0 +1,24 @@
+"""The finished parts of an evaluation, so that a long one can show its progress and go on after a stop."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Score = TypeVar("Score")
+Listener = Callable[[str, int, int], None]  # told a label, the parts done, and the parts in all
+
+
+class Scorecard:
+    """With no arguments it keeps nothing and tells nobody."""
+
+    def __init__(self, kept: dict[str, list[Any]] | None = None, listener: Listener | None = None) -> None:
+        self._kept, self._listener = kept, listener
+
+    def each(self, label: str, items: Sequence[Item], score: Callable[[Item], Score]) -> list[Score]:
+        """`score` of every item, in order. A score must be plain JSON data, since a checkpoint may hold it."""
+        scores: list[Score] = [] if self._kept is None else self._kept.setdefault(label, [])
+        for item in items[len(scores) :]:
+            scores.append(score(item))
+            if self._listener is not None:
+                self._listener(label, len(scores), len(items))
+        return list(scores)
