@@ -28,6 +28,7 @@ dependencies:
   - seaborn-base>=0.13,<1
   - submitit>=1.5,<2
   - sympy>=1.13,<2
+  - tenacity>=8.2
   - tqdm>=4.66,<5
   - urllib3>=2,<3
   - pip

@@ -253,7 +253,7 @@ def next_term(
         raise UserError("give either terms, as in `arith next 1 1 2 3 5`, or --file")
 
     from arith_core.sequences import listing, predictor
-    from arith_core.sequences.reading import formats, text
+    from arith_core.sequences.predictor.reading import formats, text
 
     if file is None:
         entries = formats.parse_entries(" ".join(words), "the input")
@@ -294,7 +294,7 @@ def fetch(folder: Path | None, url: str) -> None:
 
     Without DIR they go to your data folder, where training finds them.
     """
-    from arith_core.sequences.fetch import fetch_oeis
+    from arith_core.sequences.oeis.fetch import fetch_oeis
 
     default = _locations.fetched_oeis_dir()
     folder = (folder or default).absolute()

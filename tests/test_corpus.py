@@ -8,8 +8,8 @@ import sympy
 from arith_core._locations import cache_dir
 from arith_core.errors import UserError
 from arith_core.sequences import SequencesConfig, cache, load_corpus, read_keywords, read_names, read_stripped
-from arith_core.sequences.corpus import part_of
-from arith_core.sequences.synthetic import classic_sequences
+from arith_core.sequences.oeis.corpus import part_of
+from arith_core.sequences.oeis.synthetic import classic_sequences
 from arith_core.training import get_runs
 
 TEXT = "# a comment\nA900001 ,0,1,-1,\n\nA900002 ,5,\n"

@@ -7,10 +7,10 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arith_core.sequences.guess import tables
-from arith_core.sequences.guess.formula import Frame, n
-from arith_core.sequences.guess.search import guess_next
-from arith_core.sequences.ranking.clues import FAMILIES
+from arith_core.sequences.predictor.guess import tables
+from arith_core.sequences.predictor.guess.formula import Frame, n
+from arith_core.sequences.predictor.guess.search import guess_next
+from arith_core.sequences.predictor.ranking.clues import FAMILIES
 
 
 def first(count, rule, start=1):

@@ -8,10 +8,10 @@ import torch
 
 from arith_core.errors import UserError
 from arith_core.sequences import SequencesConfig, embed_sequences
-from arith_core.sequences.differences import STENCILS, differences
-from arith_core.sequences.embedding import area_under_curve
+from arith_core.sequences.extended.differences import STENCILS, differences
+from arith_core.sequences.extended.pointers import Choices, likeliest
 from arith_core.sequences.features import collate, draw_mask, mask_at
-from arith_core.sequences.pointers import Choices, likeliest
+from arith_core.sequences.predictor.probe import area_under_curve
 from arith_core.training import get_run
 
 MODULI = range(2, 102)

@@ -9,8 +9,8 @@ import sympy
 from arith_core._integers import digits_of
 from arith_core.errors import UserError
 from arith_core.sequences import RankerConfig, next_terms, shipped_network
-from arith_core.sequences.lookup import Index
-from arith_core.sequences.oeis_files import TermTable
+from arith_core.sequences.oeis.files import TermTable
+from arith_core.sequences.predictor.lookup import Index
 from arith_core.viz import intseqbert, next_term
 
 NOISE = [random.Random(seed).randrange(10**25) for seed in range(14)]

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from arith_core._integers import digits_of
 from arith_core.errors import UserError
 from arith_core.sequences import read_sequences
-from arith_core.sequences.reading import text as text_module
-from arith_core.sequences.reading.formats import parse_entries
+from arith_core.sequences.predictor.reading import text as text_module
+from arith_core.sequences.predictor.reading.formats import parse_entries
 
 TERMS = [7, -12, 0, 3456]
 RECORD = {"number": 45, "data": "7,-12,0,3456", "offset": "0,1"}

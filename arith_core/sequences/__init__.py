@@ -1,19 +1,26 @@
-"""IntSeqBERT on the OEIS (Nakasho), and a next-term predictor that adds exact guessers to it."""
+"""IntSeqBERT on the OEIS (Nakasho).
 
-from arith_core.sequences.config import SequencesConfig
-from arith_core.sequences.corpus import Corpus, load_corpus
-from arith_core.sequences.embedding import embed_sequences
+The paper, in reading order: `features`, `model`, `task`, `scoring`, `solver/`, `answers`, `spectrum`, and the settings
+in `study`. Its data is in `oeis/`. Past the paper: `extended/` (a better network and solver) and `predictor/` (all that
+only `arith next` needs).
+"""
+
+from arith_core.sequences.extended.robust import solve
+from arith_core.sequences.extended.shipped import shipped_network
+from arith_core.sequences.extended.study import SequencesConfig
 from arith_core.sequences.features import encode_terms
-from arith_core.sequences.oeis_files import read_keywords, read_names, read_stripped
-from arith_core.sequences.predictor import Candidate, next_terms
-from arith_core.sequences.ranking.config import RankerConfig, shipped_network
-from arith_core.sequences.reading.formats import read_sequences
+from arith_core.sequences.oeis.at_hand import load_corpus
+from arith_core.sequences.oeis.corpus import Corpus
+from arith_core.sequences.oeis.files import read_keywords, read_names, read_stripped
+from arith_core.sequences.oeis.synthetic import classic_sequences
+from arith_core.sequences.predictor.candidates import Candidate, next_terms
+from arith_core.sequences.predictor.embedding import embed_sequences
+from arith_core.sequences.predictor.ranking.study import RankerConfig
+from arith_core.sequences.predictor.reading.formats import read_sequences
 from arith_core.sequences.solver.belief import Belief
 from arith_core.sequences.solver.noise import noisy_belief
 from arith_core.sequences.solver.published import solve_published
-from arith_core.sequences.solver.robust import solve
 from arith_core.sequences.spectrum import totient_ratio
-from arith_core.sequences.synthetic import classic_sequences
 
 __all__ = [
     "Belief",

@@ -1,93 +1,91 @@
-"""A network's answers for one hidden term of each sequence, and how often they are right."""
+"""The last term of each sequence, given the others: a network's answers, and how often they are right."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from arith_core.sequences.features import Masked, mask_at
+from arith_core.sequences.features import Masked, MaskedBatch, mask_at
 from arith_core.sequences.model import Encoder, Prediction, Vanilla
-from arith_core.sequences.scoring import BUCKETS, bucket_of, passes
+from arith_core.sequences.scoring import BUCKETS, batch_for, bucket_of, groups_for
+from arith_core.sequences.settings import SequencesSettings
 from arith_core.sequences.solver.belief import Belief
 from arith_core.sequences.solver.published import solve_published
-from arith_core.sequences.solver.robust import solve
-from arith_core.training import Evaluation
+from arith_core.training.scorecard import Scorecard
 
 TOP = 10
-_BEAM = 500  # a trained head is seldom sure enough for a wide beam to pay
-_WORTH_SOLVING = 0.02
+_MODES = ["zero", "dense", "sieve", "crt", "vocabulary"]
+_SIGNS = (1, -1, 0)  # in the order of the sign head's classes
 
 
-class Opinion(NamedTuple):
-    named: dict[int, float]  # integers that the network names outright, with their probabilities
-    rest: float
-    otherwise: Belief  # if the term is none of them
+class Answer(NamedTuple):
+    values: Sequence[int | None]  # likeliest first; None takes a place and is no integer
+    mode: str = ""  # how they were found
 
 
-def _beliefs(prediction: Prediction, moduli: Sequence[int]) -> list[Belief]:
+class Outcome(NamedTuple):
+    top_1: bool
+    top_10: bool
+    answered: bool
+    mode: str
+
+
+def beliefs(prediction: Prediction, moduli: Sequence[int]) -> list[Belief]:
     mean, log_variance, sign_logits, log_probs = (part.cpu().double().numpy() for part in prediction)
-    rows = zip(mean.tolist(), np.exp(log_variance / 2).tolist(), sign_logits.argmax(-1), log_probs, strict=True)
-    return [Belief(mean, sigma, (1, -1, 0)[sign], tuple(moduli), heads) for mean, sigma, sign, heads in rows]
+    sigma = np.exp(log_variance / 2)
+    rows = zip(mean.tolist(), sigma.tolist(), sign_logits.argmax(-1), log_probs, strict=True)
+    return [Belief(mean, sigma, _SIGNS[sign], tuple(moduli), heads) for mean, sigma, sign, heads in rows]
 
 
-def opinions(model: Encoder, masked: Masked) -> Iterator[tuple[int, Opinion]]:
-    """Each sequence must have one masked term. They come with their indices, and not in order."""
-    for group, batch in passes(model, masked):
-        with torch.no_grad():
-            values, probabilities, rest, otherwise = model.named(batch)
-        for row, belief in enumerate(_beliefs(otherwise, model.moduli)):
-            named = {v: p for v, p in zip(values[row].tolist(), probabilities[row].tolist(), strict=True) if p > 0}
-            yield group[row], Opinion(named, float(rest[row]), belief)
+def published_answers(model: Encoder, batch: MaskedBatch, config: SequencesSettings) -> list[Answer]:
+    """The vanilla model answers from its vocabulary, and the others through the solver."""
+    if isinstance(model, Vanilla):
+        return [Answer(values, "vocabulary") for values in model.named(batch).values.tolist()]
+    solved = [solve_published(belief, TOP, config.outward_window) for belief in beliefs(model(batch), model.moduli)]
+    return [Answer([solution.value for solution in solutions], mode) for mode, solutions in solved]
 
 
-def ranked(opinion: Opinion) -> dict[int, float]:
-    """The named integers and the robust solver's, likeliest first, with rough probabilities."""
-    chances = defaultdict(float, opinion.named)
-    if opinion.rest > _WORTH_SOLVING or not chances:
-        solutions, belief = solve(opinion.otherwise, TOP, _BEAM), opinion.otherwise
-        weights = np.exp([solution.score - solutions[0].score for solution in solutions])
-        for solution, weight in zip(solutions, weights / weights.sum(), strict=True):
-            # A term can be no likelier than its least likely residue.
-            classes = belief.first_class + np.array(
-                [solution.value % modulus for modulus in belief.moduli], dtype=np.int64
-            )
-            chances[solution.value] += opinion.rest * float(weight * np.exp(belief.log_probs[classes].min()))
-    return dict(sorted(chances.items(), key=lambda item: -item[1]))
+class LastTerms:
+    def __init__(self, model: Encoder, sequences: Sequence[list[int]], scorecard: Scorecard) -> None:
+        self.model, self.scorecard = model, scorecard
+        self.masked = Masked(sequences, [mask_at(len(terms), -1) for terms in sequences])
+        self.truths = [terms[-1] for terms in sequences]
 
+    @torch.no_grad()
+    def outcomes(self, label: str, answer: Callable[[Encoder, MaskedBatch], list[Answer]]) -> list[Outcome]:
+        """One for each sequence, in order. No answer is a miss."""
 
-def score_last_terms(model: Encoder, sequences: Sequence[list[int]]) -> Evaluation:
-    """Top-1 and top-10 on each last term, the paper's way and ours. No answer is a miss."""
-    masked = Masked(sequences, [mask_at(len(terms), -1) for terms in sequences])
-    answers: dict[str, dict[int, list[int]]] = {"published": {}, "robust": {}}
-    modes = dict.fromkeys(range(len(sequences)), "vocabulary")
-    for index, opinion in opinions(model, masked):
-        if isinstance(model, Vanilla):
-            answers["published"][index] = list(opinion.named)
-            opinion = Opinion({}, 1.0, opinion.otherwise)
-        answers["robust"][index] = list(ranked(opinion))
-    for group, batch in () if isinstance(model, Vanilla) else passes(model, masked):
-        with torch.no_grad():
-            beliefs = _beliefs(model(batch), model.moduli)
-        for index, belief in zip(group, beliefs, strict=True):
-            modes[index], solutions = solve_published(belief, TOP)
-            answers["published"][index] = [solution.value for solution in solutions]
+        def of_group(group: list[int]) -> list[Outcome]:
+            answers = answer(self.model, batch_for(self.model, self.masked.rows(group)))
+            truths = [self.truths[index] for index in group]
+            return [
+                Outcome(truth in values[:1], truth in values[:TOP], bool(values), mode)
+                for truth, (values, mode) in zip(truths, answers, strict=True)
+            ]
 
-    def scores(solver: str, indices: Sequence[int]) -> dict[str, float]:
-        pairs = [(sequences[index][-1], answers[solver][index]) for index in indices]
-        hits = [(truth in found[:1], truth in found[:TOP], bool(found)) for truth, found in pairs]
-        return dict(zip(("top_1", "top_10", "answered"), np.mean(hits, axis=0).tolist(), strict=True))
+        groups = groups_for(self.masked)
+        found = self.scorecard.each(f"the last terms ({label})", groups, of_group)
+        by_index = {}
+        for group, outcomes in zip(groups, found, strict=True):
+            by_index.update(zip(group, outcomes, strict=True))
+        # A checkpoint gives them back as plain lists.
+        return [Outcome(*by_index[index]) for index in range(len(self.truths))]
 
-    def split(solver: str, labels: Sequence[str], order: Sequence[str]) -> dict[str, Any]:
-        groups = {name: [index for index, label in enumerate(labels) if label == name] for name in order}
-        return {name: {"n": len(group)} | scores(solver, group) for name, group in groups.items() if group}
+    @staticmethod
+    def scores(outcomes: Sequence[Outcome]) -> dict[str, float]:
+        return {name: fmean(getattr(one, name) for one in outcomes) for name in ("top_1", "top_10", "answered")}
 
-    everything, buckets = range(len(sequences)), [list(BUCKETS)[bucket_of(terms[-1])] for terms in sequences]
-    metrics = scores("published", everything) | {f"robust_{k}": v for k, v in scores("robust", everything).items()}
-    details = {
-        "n_next": len(sequences),
-        "next_by_mode": split("published", list(modes.values()), ["zero", "dense", "sieve", "crt", "vocabulary"]),
-        "next_by_bucket": {solver: split(solver, buckets, list(BUCKETS)) for solver in answers},
-    }
-    return Evaluation(metrics, details)
+    def by_mode(self, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+        return self._split(outcomes, [outcome.mode for outcome in outcomes], _MODES)
+
+    def by_bucket(self, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+        names = list(BUCKETS)
+        return self._split(outcomes, [names[bucket_of(truth)] for truth in self.truths], names)
+
+    def _split(self, outcomes: Sequence[Outcome], labels: Sequence[str], order: Sequence[str]) -> dict[str, Any]:
+        groups: dict[str, list[Outcome]] = {name: [] for name in order}
+        for outcome, label in zip(outcomes, labels, strict=True):
+            groups[label].append(outcome)
+        return {name: {"n": len(group)} | self.scores(group) for name, group in groups.items() if group}

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from arith_core.sequences.features import Masked, residues_of
+from arith_core.sequences.features import Masked
+from arith_core.sequences.residues import residues_of
 from arith_core.sequences.spectrum import Floats
 
 _EM_STEPS = 30
@@ -26,11 +27,14 @@ def control_cross_entropies(fit: Masked, scored: Masked, moduli: Sequence[int]) 
         truth, left, right = (residues_of(terms, moduli) for terms in _with_neighbours(masked))
         return np.stack([frequencies[truth + first_class], truth == left, truth == right], dtype=np.float32)
 
-    known, weights = parts(fit), np.full((3, 1, len(moduli)), 1 / 3, dtype=np.float32)
+    known = parts(fit)  # [3, masked terms, moduli]: the probability that each part gives to the truth
+    weights = np.full((3, 1, len(moduli)), 1 / 3, dtype=np.float32)
     for _ in range(_EM_STEPS):
         joint = weights * known
         weights = (joint / joint.sum(0)).mean(1, keepdims=True)
-    unseen, starts = parts(scored), np.cumsum([0, *(mask.sum() for mask in scored.masks[:-1])])
+
+    unseen = parts(scored)
+    starts = np.cumsum([0, *(mask.sum() for mask in scored.masks[:-1])])
     probabilities = {"frequencies": unseen[0], "copy": (weights * unseen).sum(0)}
     return {name: np.add.reduceat(-np.log(p, dtype=float), starts) for name, p in probabilities.items()}
 
@@ -39,11 +43,8 @@ def _with_neighbours(masked: Masked) -> tuple[list[int], ...]:
     """Each masked term, and the nearest visible terms before and after it. At an end, the one there is serves twice."""
     rows = []
     for terms, mask in zip(*masked, strict=True):
-        visible, hidden = (
-            [term for term, is_hidden in zip(terms, mask, strict=True) if not is_hidden] or [0],
-            mask.nonzero()[0],
-        )
-        for earlier, place in enumerate(hidden.tolist()):
-            after = place - earlier
+        visible = [term for term, is_hidden in zip(terms, mask, strict=True) if not is_hidden] or [0]
+        for n_hidden_before, place in enumerate(np.flatnonzero(mask).tolist()):
+            after = place - n_hidden_before  # the index in `visible` of the next visible term
             rows.append((terms[place], visible[max(after - 1, 0)], visible[min(after, len(visible) - 1)]))
     return tuple(map(list, zip(*rows, strict=True)))

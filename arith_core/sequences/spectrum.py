@@ -1,10 +1,10 @@
 """The NIG spectrum, and its correlation with Euler's totient."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from flint import fmpz
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -14,7 +14,7 @@ _RESAMPLES_AT_ONCE = 100
 
 def totient_ratio(modulus: int) -> float:
     """φ(m)/m: the share of residues that are coprime to m."""
-    return sum(math.gcd(residue, modulus) == 1 for residue in range(modulus)) / modulus
+    return int(fmpz(int(modulus)).euler_phi()) / modulus
 
 
 def information_gain(cross_entropy: Floats, moduli: Sequence[int]) -> Floats:
@@ -31,7 +31,9 @@ def correlation(x: Floats, y: Floats) -> Floats:
 
 def partial_correlation(x: Floats, y: Floats, fixed: Floats) -> Floats:
     """The correlation of what is left of x and y once a straight line in `fixed` is taken from each."""
-    xy, xz, yz = correlation(x, y), correlation(x, fixed), correlation(y, fixed)
+    xy = correlation(x, y)
+    xz = correlation(x, fixed)
+    yz = correlation(y, fixed)
     return np.asarray((xy - xz * yz) / np.sqrt((1 - xz**2) * (1 - yz**2)))
 
 
@@ -44,12 +46,15 @@ def bootstrap_spectrum(
     sequences are resampled, since the terms of one are not independent. Resampling the moduli
     answers another question: how far r rests on a few of them.
     """
-    ratios, logs = np.array([totient_ratio(modulus) for modulus in moduli]), np.log(moduli)
-    nig, size = information_gain(cross_entropy.sum(0) / n_masked.sum(), moduli), len(n_masked)
+    ratios = np.array([totient_ratio(modulus) for modulus in moduli])
+    logs = np.log(moduli)
+    nig = information_gain(cross_entropy.sum(0) / n_masked.sum(), moduli)
+
+    size = len(n_masked)
     means = []
     for _ in range(N_RESAMPLES // _RESAMPLES_AT_ONCE):
         draws = rng.integers(size, size=(_RESAMPLES_AT_ONCE, size))
-        times = np.array([np.bincount(draw, minlength=size) for draw in draws], dtype=float)
+        times = np.array([np.bincount(draw, minlength=size) for draw in draws], dtype=float)  # of each sequence
         means.append(times @ cross_entropy / (times @ n_masked)[:, None])
     resampled = information_gain(np.concatenate(means), moduli)
     picks = rng.integers(len(moduli), size=(N_RESAMPLES, len(moduli)))

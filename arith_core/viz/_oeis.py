@@ -5,7 +5,7 @@ from typing import cast
 
 from matplotlib.figure import Figure
 
-from arith_core.sequences.config import CorpusConfig
+from arith_core.sequences.oeis.config import CorpusConfig
 from arith_core.training import Run
 from arith_core.viz._style import GREY
 

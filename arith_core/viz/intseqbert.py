@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from arith_core._integers import digits_of
 from arith_core.errors import UserError
-from arith_core.sequences.corpus import MAX_TERMS
 from arith_core.sequences.features import MaskedBatch, collate, mask_at
 from arith_core.sequences.model import Encoder
-from arith_core.sequences.reading.formats import parse_one
+from arith_core.sequences.oeis.corpus import MAX_TERMS
+from arith_core.sequences.predictor.reading.formats import parse_one
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_band
 from arith_core.viz._oeis import credit

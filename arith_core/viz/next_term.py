@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from arith_core._integers import digits_of
 from arith_core.sequences import Candidate, encode_terms, next_terms
-from arith_core.sequences.listing import percent
-from arith_core.sequences.reading.formats import parse_one
+from arith_core.sequences.predictor.listing import percent
+from arith_core.sequences.predictor.reading.formats import parse_one
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent
 from arith_core.viz._oeis import credit

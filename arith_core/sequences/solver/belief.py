@@ -1,7 +1,6 @@
 """What the heads believe about one term, and the likelihood of integers under it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -11,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arith_core.errors import UserError
-from arith_core.sequences.features import residues_of, shared_periods
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
-_LONGEST_PERIOD = 6000
 
 
 class Solution(NamedTuple):
@@ -49,9 +46,12 @@ class Belief:
         first, sizes = np.repeat(self.first_class, self.moduli), np.repeat(self.moduli, self.moduli)
         return np.asarray(self.log_probs[first + (first - np.arange(len(first))) % sizes])
 
-    def window(self) -> tuple[int, int]:
-        """The least and greatest |x| within μ ± 3σ. If there is none, the first is the greater."""
-        low, high = (power_of_ten(self.mean - 1 + side * 3 * self.sigma) for side in (-1, 1))
+    def window(self, outward: bool = False) -> tuple[int, int]:
+        """The least and greatest |x| within μ ± 3σ, or `outward` just beyond. If none is, the first is the greater."""
+        low = power_of_ten(self.mean - 1 - 3 * self.sigma)
+        high = power_of_ten(self.mean - 1 + 3 * self.sigma)
+        if outward:
+            return max(1, math.floor(low)), math.ceil(high)
         return max(1, math.ceil(low)), math.floor(high)
 
     def magnitude_score(self, logs: Floats) -> Floats:
@@ -61,41 +61,6 @@ class Belief:
 
 def power_of_ten(exponent: float) -> float | Decimal:
     return 10.0**exponent if exponent < 300 else Decimal(10) ** Decimal(exponent)
-
-
-def sum_at(belief: Belief, table: Floats, sizes: Sequence[int]) -> Floats:
-    """For each integer, the sum over the moduli of its class's entry in `table`."""
-    return np.asarray(table[residues_of(sizes, belief.moduli) + belief.first_class].sum(-1))
-
-
-def _cycles(belief: Belief, table: Floats, low: int) -> list[NDArray[np.float32]]:
-    """Residues repeat, so their sum for low, low + 1... is that of a few short cycles."""
-    periods, groups = shared_periods(belief.moduli, _LONGEST_PERIOD)
-    cycles = [np.zeros(period, dtype=np.float32) for period in periods]
-    for modulus, first, group in zip(belief.moduli, belief.first_class, groups, strict=True):
-        classes = (low % modulus + np.arange(modulus)) % modulus
-        cycles[group].reshape(-1, modulus)[:] += table[first + classes].astype(np.float32)
-    return cycles
-
-
-def sum_over(belief: Belief, table: Floats, low: int, count: int) -> Floats:
-    """`sum_at` for `count` integers from `low`."""
-    if count < 400:
-        return sum_at(belief, table, range(low, low + count))
-    cycles = _cycles(belief, table, low)
-    total = np.zeros(count + max(map(len, cycles)), dtype=np.float32)
-    for cycle in cycles:
-        total[: -(-count // len(cycle)) * len(cycle)].reshape(-1, len(cycle))[:] += cycle
-    return total[:count].astype(np.float64)
-
-
-def sum_along(belief: Belief, table: Floats, low: int, starts: Ints, step: int, count: int) -> Floats:
-    """[starts, count]: `sum_at` for low + start + step × t."""
-    total, times = np.zeros((len(starts), count), dtype=np.float32), np.arange(count)
-    for cycle in _cycles(belief, table, low):
-        twice, strides = np.tile(cycle, 2), step % len(cycle) * times % len(cycle)
-        total += twice.take((starts % len(cycle))[:, None] + strides)
-    return total.astype(np.float64)
 
 
 def best_indices(scores: Floats, count: int) -> Ints:

@@ -1,0 +1,97 @@
+"""The public `SequencesConfig`: the paper's study, four options for the network, and two more ways to score it."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from arith_core.sequences.answers import LastTerms
+from arith_core.sequences.extended.model import Extended
+from arith_core.sequences.extended.opinions import robust_answers
+from arith_core.sequences.extended.rebuilt import answers_from_rebuilt_tokens
+from arith_core.sequences.features import Masked
+from arith_core.sequences.model import Encoder
+from arith_core.sequences.study import LAPTOP, PublishedConfig
+from arith_core.sequences.task import SequencesTask
+from arith_core.training import Evaluation
+
+_PARTS = {"relative", "trained_sigma", "differences", "pointers"}
+_SHORTEST_CUT, _SHOWN_BEFORE = 4, 5
+# The network that `arith next` uses.
+_SHIPPED = (
+    LAPTOP
+    | dict.fromkeys(_PARTS, True)
+    | {"next_share": 0.5, "n_layers": 5, "n_heads": 5, "d_model": 160, "d_mlp": 480, "precision": "bf16"}
+    | {"steps": 7500, "batch_size": 64, "micro_batches": 4, "lr": 3e-3, "weight_decay": 0.03}
+    | {"warmup": 0.01, "cooldown": 0.6, "n_checks": 40, "test_size": None, "next_size": 10_000}
+)
+
+
+class SequencesConfig(PublishedConfig):
+    """The settings of IntSeqBERT. docs/settings.md explains each."""
+
+    scales: ClassVar = {**PublishedConfig.scales, "shipped": _SHIPPED}
+
+    relative: bool = False  # RoPE, and μ as an offset from the neighbours
+    trained_sigma: bool = False
+    differences: bool = False
+    pointers: bool = False
+    next_share: float = Field(default=0.0, ge=0, le=1)  # of the training sequences: cut, and the last term masked
+
+    @property
+    def extended(self) -> bool:
+        return any(getattr(self, part) for part in _PARTS)
+
+    @model_validator(mode="after")
+    def _extensions_fit(self) -> Self:
+        if self.variant != "dual" and self.extended:
+            raise ValueError(f"variant={self.variant} is a baseline: it takes no extension and no input_moduli")
+        if self.relative:
+            self._check_rotary()
+        return self
+
+    def build_model(self) -> Encoder:
+        if not self.extended:
+            return super().build_model()
+        parts = self.model_dump(include={*_PARTS, "input_norm", "gentle_film"})
+        return Extended(self.architecture(), self.moduli, self.seen_moduli, **parts)
+
+    def task(self) -> SequencesTask:
+        return ExtendedTask(self)
+
+
+class ExtendedTask(SequencesTask):
+    config: SequencesConfig
+    replayable = True
+
+    def training_examples(self, rng: np.random.Generator, step: int) -> Masked:
+        masked = super().training_examples(rng, step)
+        if not self.config.next_share:
+            return masked
+        sequences, masks = list(masked.sequences), list(masked.masks)
+        for index in np.flatnonzero(rng.random(len(masks)) < self.config.next_share):
+            masks[index] = _ending_in_a_question(rng, masks[index])
+            sequences[index] = sequences[index][: len(masks[index])]
+        return Masked(sequences, masks)
+
+    def score_last_terms(self, last: LastTerms) -> Evaluation:
+        metrics, details = super().score_last_terms(last)
+        other_ways = {"robust": robust_answers}
+        # Only with the author's own loss is the vanilla model the one that the question is about.
+        if self.config.variant == "vanilla" and self.config.head_weight != 1:
+            other_ways["rebuilt"] = answers_from_rebuilt_tokens
+        for label, answers in other_ways.items():
+            outcomes = last.outcomes(label, answers)
+            metrics |= {f"{label}_{name}": score for name, score in last.scores(outcomes).items()}
+            details["next_by_bucket"][label] = last.by_bucket(outcomes)
+        return Evaluation(metrics, details)
+
+
+def _ending_in_a_question(rng: np.random.Generator, mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Cut the mask, mostly near its end. The last term is hidden, and the few before it are shown."""
+    n_dropped = int(rng.random() ** 3 * (len(mask) - _SHORTEST_CUT + 1))
+    cut = mask[: len(mask) - n_dropped].copy()
+    cut[-_SHOWN_BEFORE - 1 :] = False
+    cut[-1] = True
+    return cut

@@ -1,0 +1,60 @@
+"""How often the whole predictor is right, and how well it knows when."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arith_core.sequences.predictor.ranking.cases import Case, Table, table_of
+from arith_core.sequences.predictor.ranking.model import Ranker
+from arith_core.sequences.scoring import BUCKETS, bucket_of
+
+SURE = 0.9
+
+
+class Ranked(NamedTuple):
+    ranks: NDArray[Any]  # of each true term, or infinity
+    confidence: NDArray[np.float64]  # of each first answer
+
+
+def rank(model: Ranker, tables: Sequence[Table]) -> Ranked:
+    ranks, confidence = [], []
+    for chances, table in zip(model.confidences([table.clues for table in tables]), tables, strict=True):
+        ranks.append((chances >= chances[table.right - 1]).sum() if table.right else np.inf)
+        confidence.append(chances.max(initial=0))
+    return Ranked(np.array(ranks), np.array(confidence, dtype=float))
+
+
+def scores(model: Ranker, cases: Sequence[Case], sources: str) -> dict[str, Any]:
+    ranks, confidence = rank(model, [table_of(case, sources) for case in cases])
+    right, sure = ranks == 1, confidence >= SURE
+    buckets = np.array([bucket_of(case.truth) for case in cases])
+    tenths = np.minimum(confidence * 10, 9).astype(int)
+
+    def asked_and_right(chosen: NDArray[np.bool_]) -> list[int]:
+        return [int(chosen.sum()), int(right[chosen].sum())]
+
+    return {
+        "top_1": float(right.mean()),
+        "top_10": float((ranks <= 10).mean()),
+        "answered": float((confidence > 0).mean()),
+        "sure": int(sure.sum()),
+        "sure_right": int(right[sure].sum()),
+        "by_bucket": {name: asked_and_right(buckets == index) for index, name in enumerate(BUCKETS)},
+        "by_confidence": [
+            [round(float(confidence[tenths == tenth].mean()), 4), *asked_and_right(tenths == tenth)]
+            for tenth in np.unique(tenths)
+        ],
+    }
+
+
+def by_family(cases: Sequence[Case]) -> dict[str, list[int]]:
+    """How often each family has the guessers' first guess, and how often that is right; the most often right first."""
+    tried: dict[str, int] = {}
+    right: dict[str, int] = {}
+    for evidence, truth in cases:
+        for guess in evidence.guesses[:1]:
+            tried[guess.family] = tried.get(guess.family, 0) + 1
+            right[guess.family] = right.get(guess.family, 0) + (guess.value == truth)
+    return {family: [tried[family], right[family]] for family in sorted(tried, key=lambda family: -right[family])}

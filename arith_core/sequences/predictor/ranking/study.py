@@ -1,0 +1,151 @@
+"""The ranker's settings and task: it trains on validation sequences, since the network has seen the training ones."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+from pydantic import Field, PositiveInt
+from torch import Tensor
+from torch.nn import functional
+
+from arith_core.errors import UserError
+from arith_core.sequences.extended.shipped import shipped_network
+from arith_core.sequences.extended.study import SequencesConfig
+from arith_core.sequences.model import Encoder
+from arith_core.sequences.oeis.at_hand import the_corpus
+from arith_core.sequences.oeis.config import CorpusConfig
+from arith_core.sequences.oeis.corpus import sample
+from arith_core.sequences.predictor.lookup import Index
+from arith_core.sequences.predictor.probe import probe_keywords
+from arith_core.sequences.predictor.ranking.cases import KINDS, SOURCES, Case, Kind, Table, draw_question, table_of
+from arith_core.sequences.predictor.ranking.evidence import gather
+from arith_core.sequences.predictor.ranking.model import ClueBatch, Ranker, collate
+from arith_core.sequences.predictor.ranking.scoring import by_family, rank, scores
+from arith_core.training import Evaluation, Task, random_stream
+from arith_core.training.store import shipped_config
+from arith_core.training.streams import held_out_stream
+
+_TRAINING_SHARES = (0.08, 0.08, 0.04, 0.4, 0.4)  # of each set of sources
+_HELD_OUT, _PROBE_SIZE = 0.1, 6000
+_LAPTOP: dict[str, Any] = {
+    "n_layers": 1,
+    "n_heads": 2,
+    "d_model": 32,
+    "d_mlp": 64,
+    "steps": 2000,
+    "batch_size": 128,
+    "optimizer": "adamw",
+    "lr": 4e-3,
+    "weight_decay": 0.1,
+    "n_checks": 10,
+    "train_size": 8000,
+    "test_size": 10_000,
+    "test_part": "test",
+}
+
+
+class RankerConfig(CorpusConfig):
+    study: ClassVar = "ranker"
+    scales: ClassVar = {
+        "smoke": _LAPTOP | {"steps": 100, "batch_size": 32, "n_checks": 2, "train_size": 60, "test_size": 40},
+        "quick": _LAPTOP | {"steps": 600, "train_size": 1500, "test_size": 1500},
+        "laptop": _LAPTOP,
+        "paper": _LAPTOP | {"steps": 5000, "train_size": 16_000, "test_size": None},
+    }
+
+    network: str  # the key of the shipped network, so that a new one makes new runs
+    train_size: PositiveInt = Field(ge=20)  # validation sequences
+
+    @classmethod
+    def _filled_in(cls) -> dict[str, Any]:
+        return {"network": shipped_config("sequences", SequencesConfig).key}
+
+    def load_network(self) -> Encoder:
+        if self.network != (shipped := self._filled_in()["network"]):
+            raise UserError(f"this config is for the network {self.network}, but the shipped one is {shipped}")
+        return shipped_network()
+
+    def build_model(self) -> Ranker:
+        return Ranker(self.architecture())
+
+    def task(self) -> "RankerTask":
+        return RankerTask(self)
+
+
+class RankerTask(Task[Ranker, ClueBatch]):
+    def __init__(self, config: RankerConfig) -> None:
+        self.config, self.network = config, config.load_network()
+        self.corpus = the_corpus(config.corpus, config.fingerprint, config.test_part)
+        self.parts = self.corpus.parts
+
+        everything = sample(self.parts["validation"], random_stream("validation"), None)
+        n_used = min(config.train_size, len(everything) * 3 // 4)
+        n_held_out = int(_HELD_OUT * n_used)
+        self._for_the_curve = everything[:n_held_out]
+        self._for_training = everything[n_held_out:n_used]
+        self._unused = everything[n_used:]
+
+    @cached_property
+    def index(self) -> Index:
+        """Of the training part only, so that no question can find its own entry."""
+        return Index(self.parts["train"])
+
+    def _cases(self, sequences: Sequence[list[int]], kind: Kind) -> list[Case]:
+        rng = random_stream("decoding", list(KINDS).index(kind))
+        questions, truths = zip(*(draw_question(rng, terms, kind) for terms in sequences), strict=True)
+        return [Case(evidence, truths[place]) for place, evidence in gather(questions, self.network, self.index)]
+
+    def _tables(self, sequences: Sequence[list[int]]) -> list[list[Table]]:
+        """Each case, as each set of sources sees it."""
+        cases = []
+        for kind, share in KINDS.items():
+            cases += self._cases(sequences[: 1 + int(share * len(sequences))], kind)
+        return [[table_of(case, sources) for sources in SOURCES] for case in cases]
+
+    @cached_property
+    def _training(self) -> list[list[Table]]:
+        return self._tables(self._for_training)
+
+    @cached_property
+    def _held_out(self) -> list[list[Table]]:
+        return self._tables(self._for_the_curve)
+
+    def build_model(self) -> Ranker:
+        return self.config.build_model()
+
+    def batches(self, step: int) -> list[ClueBatch]:
+        rng = random_stream("train", self.config.seed, step)
+        cases = rng.integers(len(self._training), size=self.config.batch_size)
+        sources = rng.choice(len(SOURCES), len(cases), p=_TRAINING_SHARES)
+        tables = [self._training[case][own] for case, own in zip(cases, sources, strict=True)]
+        return [collate([table.clues for table in tables], [table.right for table in tables])]
+
+    def loss(self, model: Ranker, batch: ClueBatch) -> Tensor:
+        return functional.cross_entropy(model(batch), batch.right)
+
+    def validate(self, model: Ranker) -> dict[str, float]:
+        with_all_sources = [tables[-1] for tables in self._held_out]
+        ranks, confidence = rank(model, with_all_sources)
+        right = ranks == 1
+        return {"top_1": float(right.mean()), "brier": float(((confidence - right) ** 2).mean())}
+
+    def evaluate(self, model: Ranker) -> Evaluation:
+        config = self.config
+        sequences = self._unused[: config.test_size]
+        if config.test_part == "test":
+            sequences = sample(self.parts["test"], held_out_stream("test", self.test_seed), config.test_size)
+        details = {kind: self._score_kind(model, sequences, kind) for kind in KINDS}
+        probe = probe_keywords(self.network, self.corpus, config.test_part, min(_PROBE_SIZE, len(sequences)))
+        metrics = {sources: details["last"][sources]["top_1"] for sources in SOURCES}
+        return Evaluation(metrics, {**details, "probe": probe})
+
+    def _score_kind(self, model: Ranker, sequences: Sequence[list[int]], kind: Kind) -> dict[str, Any]:
+        *some_sources, all_sources = SOURCES
+        start = time.process_time()
+        cases = self._cases(sequences[: max(1, int(KINDS[kind] * len(sequences)))], kind)
+        with_all = scores(model, cases, all_sources)
+        seconds = round(time.process_time() - start, 1)
+        with_some = {sources: scores(model, cases, sources) for sources in some_sources}
+        about = {"n": len(cases), "cpu_seconds": seconds, "families": by_family(cases)}
+        return about | with_some | {all_sources: with_all}
