@@ -17,7 +17,7 @@ test: lint
 
 # JupyterLab in headless Chromium. ONLY is a notebook's number; screenshots go to papermill_runs/output/browser.
 test-browser: $(READY)
-	$(BIN)/pytest tests/test_browser.py -m browser $(if $(ONLY),-k "$(ONLY)_")
+	$(BIN)/pytest tests/project/test_browser.py -m browser $(if $(ONLY),-k "$(ONLY)_")
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -18,6 +18,7 @@ dependencies:
   - pandas>=2.2,<4
   - papermill>=2.6,<3
   - platformdirs>=4
+  - psutil>=5.9
   - pydantic>=2.8,<3
   - pytorch>=2.9,<3
   - python-flint>=0.8,<1
@@ -31,6 +32,7 @@ dependencies:
   - tenacity>=8.2
   - tqdm>=4.66,<5
   - urllib3>=2,<3
+  - webencodings>=0.5
   - pip
   - pip:
       - --editable .

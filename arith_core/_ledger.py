@@ -21,3 +21,11 @@ def read(folder: Path, kind: str) -> list[Any]:
     # What follows the last newline is a line that a crash cut short.
     lines = path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else []
     return [entry[kind] for entry in map(json.loads, lines) if kind in entry]
+
+
+def runs(folder: Path) -> list[Any]:
+    """Each once: a notebook may ask for a run again, and a killed sweep's process may outlive it."""
+    first: dict[str, Any] = {}
+    for run in read(folder, "run"):
+        first.setdefault(run["key"], run)
+    return list(first.values())

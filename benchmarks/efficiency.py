@@ -5,7 +5,7 @@ from functools import partial
 
 import torch
 
-from arith_core.batch.cost import training_flops
+from arith_core.batch.flops import step_flops
 from arith_core.batch.presets import preset_config
 from benchmarks.measure import Peers, Work, measure
 from benchmarks.steps import our_steps
@@ -23,6 +23,6 @@ def training_steps(_: Peers) -> Iterator[str]:
     for preset in ("modular", "coupling", "sequences"):
         config = preset_config(preset, {"steps": _STEPS})
         timing = measure(partial(our_steps, config, _STEPS))
-        speed = training_flops(config, _STEPS, optimizer=True) / timing.seconds
+        speed = _STEPS * step_flops(config) / timing.seconds
         rates = f"{speed / 1e9:.1f} of {ceiling / 1e9:.1f} GFLOP/s, +{timing.mebibytes:.0f} MiB"
         yield f"{speed / ceiling:.0%}  {preset}: {rates}"

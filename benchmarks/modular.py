@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from arith_core.batch.cost import training_flops
+from arith_core.batch.flops import step_flops
 from arith_core.modular import ModularConfig
 from arith_core.modular.angles import encode_angle, regularised_loss
 from arith_core.modular.samplers import sample_terms
@@ -50,5 +50,5 @@ def compute(_: Peers) -> Iterator[str]:
     }
     for goal, (configs, papers) in goals.items():
         reached = ", ".join(f"{run.metrics['tau_1']:.1%}" for run in get_runs(configs))
-        flops = training_flops(configs[0])
+        flops = step_flops(configs[0]) * configs[0].steps
         yield f"1/{papers / flops:,.0f}  {goal}: {reached} from {flops:.1e} FLOPs; the paper's: {papers:.0e}"

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from arith_core._execution import Execution
 from arith_core.training import Config
 from arith_core.training.checkpoint import TrainingState
-from arith_core.training.execution import Execution
 from arith_core.training.optimizers import build_optimizers
 from arith_core.training.step import Stepper
 from benchmarks.measure import Work

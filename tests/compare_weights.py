@@ -1,7 +1,7 @@
 """Check that a refactoring changed no result: `python tests/compare_weights.py [COMMIT]`.
 
 Every study and task variant trains at `smoke` scale, under COMMIT and under the working tree. The weights, the history,
-the metrics and the details must agree bit for bit. Only public names are used, so that any release can be the reference.
+the metrics and the details must agree bit for bit. It uses public names only, so any release can be the reference.
 """
 
 import hashlib
@@ -67,6 +67,12 @@ VARIANTS = {
 }
 
 
+def without_times(value):
+    if not isinstance(value, dict):
+        return value
+    return {name: without_times(inner) for name, inner in value.items() if "seconds" not in name}
+
+
 def print_hashes():
     """One line for each variant, from whichever `arith_core` is first on the path."""
     import pkgutil
@@ -82,9 +88,8 @@ def print_hashes():
             weights = hashlib.sha256()
             for key, tensor in sorted(Store().load_model(config).state_dict().items()):
                 weights.update(key.encode() + tensor.numpy().tobytes())
-            metrics = {metric: value for metric, value in run.metrics.items() if "seconds" not in metric}
-            details = {detail: value for detail, value in run.details.items() if "seconds" not in detail}
-            results = hashlib.sha256(json.dumps([run.history, metrics, details], sort_keys=True).encode())
+            findings = [run.history, without_times(run.metrics), without_times(run.details)]
+            results = hashlib.sha256(json.dumps(findings, sort_keys=True).encode())
             print(config.key, weights.hexdigest()[:12], results.hexdigest()[:12], name, settings, flush=True)
 
 

@@ -3,12 +3,12 @@
 import pytest
 import torch
 
+from arith_core._execution import Execution
 from arith_core.batch.cost import estimated_flops, training_flops
 from arith_core.batch.presets import preset_config
 from arith_core.training import get_run
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.device import choose_device, seeded
-from arith_core.training.execution import Execution
 from arith_core.training.optimizers import build_optimizers
 from arith_core.training.step import Stepper
 

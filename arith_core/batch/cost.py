@@ -1,67 +1,78 @@
 """What a sweep would cost, without running it."""
 
+import time
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import torch
-from torch.utils.flop_counter import FlopCounterMode
 
-from arith_core.batch.presets import preset_config
-from arith_core.batch.sweep import finished_earlier
+from arith_core.batch.flops import step_flops
+from arith_core.batch.point import finished_earlier
+from arith_core.batch.speeds import kept_speed
 from arith_core.batch.sweep_file import Point
-from arith_core.training import Config, Store, Task
-from arith_core.training.batches import to_device
-from arith_core.training.optimizers import build_optimizers
+from arith_core.training import Config, Store
+from arith_core.training.device import choose_device, hardware_name
 
-_ASSUMED_FLOPS = 5e13  # a second: a round figure for one large GPU in bf16, and no measurement
-
-
-def _without_weights(config: Config) -> tuple[Task[Any, Any], Any]:
-    task = config.replace(precision="fp32").task()  # the meta device has no autocast
-    with torch.device("meta"):
-        return task, task.build_model()
+# FLOPs a second where `arith check` has measured none: round figures for one core, and for one large GPU.
+_ASSUMED_CPU_SPEED, _ASSUMED_GPU_SPEED = 3e10, 5e13
+_BATCHES_TIMED = 3
 
 
-def training_flops(config: Config, samples: int = 2, optimizer: bool = False) -> float:
-    """The matrix products of the forward and backward passes, counted on a few steps' real batches.
-
-    With `optimizer`, also those of Muon.
-    """
-    task, model = _without_weights(config)
-    with FlopCounterMode(display=False) as counter, torch.enable_grad():
-        for sample in range(samples):
-            for batch in task.batches((2 * sample + 1) * config.steps // (2 * samples)):
-                torch.autograd.backward(task.loss(model, to_device(batch, model)))
-            for one in build_optimizers(model, config) if optimizer else ():
-                one.step()
-    return float(counter.get_total_flops()) / samples * config.steps
+class Cost(NamedTuple):
+    flops: float
+    host_hours: float  # for making the batches
+    hours: float
+    measured: bool  # whether the speed is this device's own
 
 
-def estimated_flops(config: Config) -> float:
-    """Three times the forward pass of the middle step, which is several times quicker to count."""
-    task, model = _without_weights(config)
-    with FlopCounterMode(display=False) as counter, torch.enable_grad():
-        for batch in task.batches(config.steps // 2):
-            task.loss(model, to_device(batch, model))
-    return 3 * float(counter.get_total_flops()) * config.steps
+def estimate(config: Config, device: torch.device, first_step: int = 0) -> Cost:
+    """Of the training that is left. A GPU computes while the host makes the next batch, so the slower one counts."""
+    steps = config.steps - first_step
+    flops_per_step, host_seconds = _one_step(config.replace(seed=0), device)
+    measured = kept_speed(device, config.study, config.precision)
+    speed = measured or (_ASSUMED_CPU_SPEED if device.type == "cpu" else _ASSUMED_GPU_SPEED)
+    seconds_per_step = max(flops_per_step / speed, host_seconds)
+    return Cost(flops_per_step * steps, host_seconds * steps / 3600, seconds_per_step * steps / 3600, bool(measured))
 
 
-def dry_run(points: Sequence[Point], out: Path) -> Iterator[str]:
+@cache
+def _one_step(config: Config, device: torch.device) -> tuple[float, float]:
+    """Its FLOPs, and the seconds that its batches take to make."""
+    task = config.task()
+    task.training_device = device
+    times = []
+    for _ in range(_BATCHES_TIMED):
+        start = time.perf_counter()
+        task.batches(config.steps // 2)
+        times.append(time.perf_counter() - start)
+    return step_flops(config), min(times)
+
+
+def dry_run(points: Sequence[Point], out: Path, device_name: str = "auto") -> Iterator[str]:
     """A line for each job, and their total."""
-    total, estimates = 0.0, dict[str, float]()
+    device, store = choose_device(device_name), Store()
+    costs, synthetic = [], False
     for point in points:
-        config = preset_config(point.program, point.parameters) if isinstance(point.program, str) else None
-        if finished_earlier(point, out / point.name) or (config and Store().find(config)):
-            cost = "done"
+        config = point.config()
+        label = point.label
+        if finished_earlier(point, out / point.name) or (config and store.find(config)):
+            described = "done"
         elif config is None:
-            cost = "set by the notebook"
+            described = "set by the notebook"
         else:
-            unseeded = config.replace(seed=0)
-            if unseeded.key not in estimates:
-                estimates[unseeded.key] = estimated_flops(unseeded)
-            total += (flops := estimates[unseeded.key])
-            cost = f"{flops:.1e} FLOPs"
-        yield f"{cost:>19}  {point.label}"
-    hours = f"{total / _ASSUMED_FLOPS / 3600:,.1f} hours if a GPU sustains {_ASSUMED_FLOPS / 1e12:.0f} TFLOP/s"
-    yield f"{len(points)} jobs; {total:.1e} FLOPs of training, or {hours}. Evaluation comes on top."
+            costs.append(cost := estimate(config, device, store.saved_step(config) or 0))
+            described = f"{cost.hours:,.2f} hours, {cost.host_hours:,.2f} on the host, {cost.flops:.1e} FLOPs"
+            if getattr(config, "corpus", None) == "synthetic":
+                synthetic, label = True, f"{label} (on the synthetic corpus)"
+        yield f"{described:>50}  {label}"
+
+    flops, hours = sum(cost.flops for cost in costs), sum(cost.hours for cost in costs)
+    yield f"{len(points)} jobs; {flops:.1e} FLOPs of training, or {hours:,.2f} hours on {hardware_name(device)}."
+    yield "Evaluation comes on top."
+    if not all(cost.measured for cost in costs):
+        assumed = _ASSUMED_CPU_SPEED if device.type == "cpu" else _ASSUMED_GPU_SPEED
+        yield f"A speed of {assumed:.0e} FLOP/s is assumed for some studies; `arith check` measures the true ones."
+    if synthetic:
+        yield "No copy of the OEIS was used: its sequences have other lengths. `arith oeis fetch` gets one."

@@ -14,13 +14,21 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from papermill.exceptions import PapermillExecutionError
 
 from arith_core import _ledger
+from arith_core._execution import Execution
 from arith_core._locations import OUTPUT_VARIABLE
 from arith_core.batch.parameters import check_parameters
-from arith_core.errors import RunError, UserError
+from arith_core.errors import RunError, StoppedError, UserError
+
+_SECONDS_TO_SHUT_DOWN = 3.0
 
 
 def run_notebook(
-    path: Path, parameters: Mapping[str, Any], out: Path, timeout: int | None = None, log: TextIO | None = None
+    path: Path,
+    parameters: Mapping[str, Any],
+    out: Path,
+    timeout: int | None = None,
+    log: TextIO | None = None,
+    execution: Execution | None = None,
 ) -> Path:
     """Write the executed notebook, its figures and its results into `out`. `timeout` is seconds for a cell."""
     checked = check_parameters(path, parameters)
@@ -30,6 +38,9 @@ def run_notebook(
     out.mkdir(parents=True, exist_ok=True)
     (out / _ledger.FILE_NAME).unlink(missing_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    # The kernel must stop a little sooner, since the notebook is still to be written afterwards.
+    options = (execution or Execution()).with_inherited().earlier_by(_SECONDS_TO_SHUT_DOWN).as_environment()
+    variables = options | {OUTPUT_VARIABLE: str(out.absolute())}
     sockets = tempfile.TemporaryDirectory(prefix="arith-")
     try:
         notebook = papermill.execute_notebook(
@@ -37,7 +48,7 @@ def run_notebook(
             executed,
             parameters=checked,
             kernel_name="python3",
-            kernel_manager_class=_kernel_manager(out, Path(sockets.name)),
+            kernel_manager_class=_kernel_manager(variables, Path(sockets.name)),
             progress_bar=False,
             execution_timeout=timeout,
             stdout_file=log,
@@ -45,6 +56,8 @@ def run_notebook(
     except PapermillExecutionError as error:
         if error.ename == UserError.__name__:
             raise UserError(error.evalue) from None
+        if error.ename == StoppedError.__name__:
+            raise StoppedError(error.evalue) from None
         raise RunError(
             f"{path.stem} failed in cell {error.exec_count}: {error.ename}: {error.evalue}; see {executed}"
         ) from None
@@ -58,7 +71,7 @@ def run_notebook(
     return executed
 
 
-def _kernel_manager(out: Path, sockets: Path) -> type[AsyncKernelManager]:
+def _kernel_manager(variables: dict[str, str], sockets: Path) -> type[AsyncKernelManager]:
     class ThisEnvironment(AsyncKernelManager):
         """Starts this very Python, whatever kernel the user has registered as `python3`."""
 
@@ -71,7 +84,7 @@ def _kernel_manager(out: Path, sockets: Path) -> type[AsyncKernelManager]:
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # With MPLBACKEND=Agg, pyplot's figures would silently be missing from the notebook.
             environment = {name: value for name, value in os.environ.items() if name != "MPLBACKEND"}
-            await super().start_kernel(**options, env=environment | {OUTPUT_VARIABLE: str(out.absolute())})
+            await super().start_kernel(**options, env=environment | variables)
 
     return ThisEnvironment
 

@@ -1,5 +1,6 @@
 """A sweep file, read into checked points."""
 
+import dataclasses
 import hashlib
 import itertools
 import json
@@ -11,11 +12,12 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from arith_core._settings import explain
+from arith_core._settings import explain, varying_settings
 from arith_core.batch.parameters import check_parameters, find_notebook
 from arith_core.batch.presets import preset_config
 from arith_core.batch.values import load_yaml
 from arith_core.errors import UserError
+from arith_core.training import Config
 
 MAX_POINTS = 10_000
 
@@ -47,6 +49,10 @@ class Point:
         identity = json.dumps(self.parameters, sort_keys=True).encode()
         return f"{self.title}-{hashlib.sha256(identity).hexdigest()[:8]}"
 
+    def config(self) -> Config | None:
+        """None for a notebook, which chooses its runs as it goes."""
+        return preset_config(self.program, self.parameters) if isinstance(self.program, str) else None
+
     @property
     def label(self) -> str:
         return " ".join([self.title, *(f"{name}={json.dumps(value)}" for name, value in self.varied.items())])
@@ -71,7 +77,19 @@ def read_sweep(path: Path, extra: Mapping[str, Any]) -> list[Point]:
         points = {point.name: point for section in sections for point in _points(section, path.parent, extra)}
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    return list(points.values())
+    return _told_apart(list(points.values()))
+
+
+def _told_apart(points: list[Point]) -> list[Point]:
+    """Points of different sections may differ in their fixed parameters too, so their labels must show those."""
+    told = []
+    for program, group in itertools.groupby(points, lambda point: point.program):
+        names = varying_settings([point.parameters for point in points if point.program == program])
+        for point in group:
+            in_tables = {name.partition(".")[0] for name in point.varied}
+            fixed = {name: value for name, value in point.parameters.items() if name in set(names) - in_tables}
+            told.append(dataclasses.replace(point, varied=fixed | point.varied))
+    return told
 
 
 def _points(content: dict[str, Any], folder: Path, extra: Mapping[str, Any]) -> list[Point]:

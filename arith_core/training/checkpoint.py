@@ -48,7 +48,7 @@ class TrainingState:
                 f"try a learning rate below lr={config.lr:g}"
             )
 
-    def save(self, path: Path, key: str) -> None:
+    def save(self, path: Path, config: Config) -> None:
         """Each tensor is named `group/name`."""
         tensors = {f"model/{name}": tensor for name, tensor in self.model.state_dict().items()}
         for number, optimizer in enumerate(self.optimizers):
@@ -59,8 +59,10 @@ class TrainingState:
         tensors["loss/sum"] = self.loss_sum
         write_tensors(
             path,
-            key,
+            config.key,
             tensors,
+            study=config.study,
+            config=config.model_dump(mode="json"),
             step=self.step,
             history=self.history,
             scores=self.scores,

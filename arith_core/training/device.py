@@ -54,7 +54,33 @@ def seeded(device: torch.device, seed: int) -> Iterator[None]:
             set_rng_state(one, state)
 
 
-def _processor() -> str:
+@contextmanager
+def matmul_precision(tf32: bool) -> Iterator[None]:
+    """Without `tf32`, the caller's own setting stays."""
+    if not tf32:
+        yield
+        return
+    before = torch.backends.cuda.matmul.fp32_precision
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    try:
+        yield
+    finally:
+        torch.backends.cuda.matmul.fp32_precision = before
+
+
+def slow_bf16_advice(device: torch.device) -> str | None:
+    """By default torch calls bf16 supported even where it is emulated, as on a T4 or a V100."""
+    if device.type != "cuda":
+        return None
+    with torch.cuda.device(device):
+        if torch.cuda.is_bf16_supported(including_emulation=False):
+            return None
+    return f"{hardware_name(device)} only emulates bf16, which is slower than fp32: use precision=fp32."
+
+
+def hardware_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
     cpuinfo = Path("/proc/cpuinfo")
     for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
         if line.startswith("model name"):
@@ -70,6 +96,6 @@ def describe_environment(device: torch.device) -> dict[str, Any]:
         "numpy": np.__version__,
         "system": f"{platform.system()} {platform.machine()}",
         "device": device.type,
-        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _processor(),
+        "hardware": hardware_name(device),
         "threads": torch.get_num_threads(),
     }

@@ -1,7 +1,8 @@
 """The version of stored files, and safetensors with a JSON header. No pickle is ever loaded."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -44,11 +45,22 @@ def write_tensors(path: Path, key: str, tensors: Mapping[str, Tensor], **notes: 
 
 
 def read_tensors(path: Path, key: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    with _opened(path, key) as (file, header):
+        names = file.keys()
+        return {name: file.get_tensor(name).clone() for name in names}, header
+
+
+def read_header(path: Path, key: str) -> dict[str, Any]:
+    with _opened(path, key) as (_, header):
+        return header
+
+
+@contextmanager
+def _opened(path: Path, key: str) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, framework="pt") as file:
             header = json.loads((file.metadata() or {}).get("arith_core", "null"))
             check_header(header, key, path)
-            names = file.keys()
-            return {name: file.get_tensor(name).clone() for name in names}, header
+            yield file, header
     except (SafetensorError, json.JSONDecodeError) as error:
         raise damaged(path, error) from None

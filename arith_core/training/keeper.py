@@ -5,11 +5,11 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
+from arith_core._execution import Execution
+from arith_core._interrupts import StopRequest
 from arith_core.errors import StoppedError
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
-from arith_core.training.execution import Execution
-from arith_core.training.interrupts import StopRequest
 from arith_core.training.ranks import Ranks
 
 CHECKPOINT_SECONDS = 30.0
@@ -81,6 +81,6 @@ class Keeper:
     def _save(self) -> None:
         start = time.monotonic()
         self.state.require_finite([self.state.loss_sum.item()], self.config)
-        self.state.save(self.path, self.config.key)
+        self.state.save(self.path, self.config)
         self.last_save = time.monotonic()
         self.save_seconds = self.last_save - start

@@ -9,11 +9,11 @@ from typing import Any
 import torch
 from torch import nn
 
+from arith_core._execution import Execution
+from arith_core._interrupts import deferred_stop
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import describe_environment, seeded
-from arith_core.training.execution import Execution
-from arith_core.training.interrupts import deferred_stop
 from arith_core.training.keeper import Keeper
 from arith_core.training.progress import Progress, say
 from arith_core.training.scorecard import Scorecard
@@ -34,15 +34,10 @@ def train(
     Of several ranks, only the first gets a result.
     """
     with seeded(device, config.seed), torch.enable_grad(), deferred_stop() as request:
-        task.training_device = device
-        # Built on the CPU, so that a seed gives the same first weights on every device.
-        model = task.build_model().to(device)
-        state = TrainingState.at_start(model, config)
-        if checkpoint.exists():
-            state.restore(checkpoint, config.key)
-            if not quiet:
-                say(f"Resuming {config.key} from step {state.step:,}")
-        stepper = Stepper(config, task, state, execution)
+        stepper = Stepper.at_start(config, task, device, execution, checkpoint)
+        state, model = stepper.state, stepper.state.model
+        if state.step and not quiet:
+            say(f"Resuming {config.key} from step {state.step:,}")
         keeper = Keeper(config, state, checkpoint, execution, request)
 
         _take_steps(stepper, keeper, quiet)
@@ -56,8 +51,7 @@ def train(
 
 def _take_steps(stepper: Stepper, keeper: Keeper, quiet: bool) -> None:
     config, task, state = stepper.config, stepper.task, stepper.state
-    # On a CPU, a second thread would only take time from the first.
-    upcoming = stepper.upcoming(prefetch=stepper.device.type != "cpu")
+    upcoming = stepper.upcoming()
     n_checks = min(config.n_checks, config.steps)
     check_steps = {config.steps * check // n_checks for check in range(1, n_checks + 1)}
 

@@ -9,12 +9,12 @@ import torch
 from filelock import FileLock, Timeout
 
 from arith_core import _ledger
+from arith_core._execution import Execution, deadline_after
 from arith_core._files import remove_leftovers
 from arith_core._settings import varying_settings
 from arith_core.errors import DivergedError, StoppedError, UserError
 from arith_core.training.config import Config
-from arith_core.training.device import choose_device
-from arith_core.training.execution import Execution, deadline_after
+from arith_core.training.device import choose_device, slow_bf16_advice
 from arith_core.training.formats import NewerFormatError
 from arith_core.training.loop import train
 from arith_core.training.progress import say
@@ -69,10 +69,16 @@ def get_runs(
     """`get_run` for several configs. Every config and data file is checked before the first is trained."""
     if not isinstance(fresh, bool):
         raise UserError(f"fresh must be True or False, not {fresh!r}")
-    configs = list(configs)
+    execution = Execution(device, accumulate, compile, tf32, deadline_after(minutes))
+    return provide_runs(list(configs), store or Store(), execution, fresh, quiet)
+
+
+def provide_runs(
+    configs: Sequence[Config], store: Store, execution: Execution, fresh: bool = False, quiet: bool = False
+) -> list[Run]:
     ranks = Ranks.current()
-    execution = Execution(accumulate, compile, tf32, deadline_after(minutes))
-    request = _Request(store or Store(), choose_device(device), execution, fresh, quiet or not ranks.leads)
+    execution = execution.with_inherited()
+    request = _Request(store, choose_device(execution.device), execution, fresh, quiet or not ranks.leads)
 
     runs = ranks.of_leader({config: run for config in configs if (run := request.existing(config))})
     for run in runs.values():
@@ -84,6 +90,8 @@ def get_runs(
         request.say(f"Loaded {len(runs)} runs; about to train {len(tasks)}:\n  " + "\n  ".join(labels.values()))
     for config, task in tasks.items():
         request.say(f"Training {labels[config]} on {request.device}")
+        if config.precision == "bf16" and (advice := slow_bf16_advice(request.device)):
+            request.say(advice)
         runs[config] = request.train_on_all_ranks(config, task)
         _note(runs[config], request.store)
     return [runs[config] for config in configs]

@@ -1,21 +1,22 @@
 """One step of training, in as many pieces and processes as asked for."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from arith_core._execution import Execution
 from arith_core.nn import Transformer
 from arith_core.training.batches import device_of, to_device
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
-from arith_core.training.device import set_rng_state
-from arith_core.training.execution import Execution
+from arith_core.training.device import matmul_precision, set_rng_state
 from arith_core.training.optimizers import learning_rate
 from arith_core.training.ranks import Ranks
 from arith_core.training.replay import Pieces, Replayer
@@ -50,13 +51,31 @@ class Stepper:
         self.replayer = self._replayer()
         self._queued: deque[torch.cuda.Event] = deque()
 
+    @classmethod
+    def at_start(
+        cls,
+        config: Config,
+        task: Task[Any, Any],
+        device: torch.device,
+        execution: Execution,
+        checkpoint: Path | None = None,
+    ) -> Self:
+        """With new weights, or with the state in `checkpoint` if that exists."""
+        task.training_device = device
+        # Built on the CPU, so that a seed gives the same first weights on every device.
+        model = task.build_model().to(device)
+        state = TrainingState.at_start(model, config)
+        if checkpoint is not None and checkpoint.exists():
+            state.restore(checkpoint, config.key)
+        return cls(config, task, state, execution)
+
     def step(self, pieces: Pieces) -> None:
         self._set_learning_rate(learning_rate(self.config, self.state.step))
         update: Callable[[Pieces], None] = self._update
         # Several pieces come in ever new shapes, and are heavy enough to keep a GPU busy without a replay.
         if self.replayer is not None and len(pieces) == 1:
             update = self.replayer
-        with self.execution.matmul_precision():
+        with matmul_precision(self.execution.tf32):
             update(pieces)
         self.state.step += 1
         if self.device.type == "cuda":
@@ -105,10 +124,11 @@ class Stepper:
             return [(type(batch)(*(tensor.pin_memory() for tensor in batch)), weight) for batch, weight in pieces]
         return pieces
 
-    def upcoming(self, prefetch: bool) -> Iterator[Pieces]:
-        """The pieces of each remaining step. With `prefetch`, a thread makes them one step ahead."""
+    def upcoming(self) -> Generator[Pieces, None, None]:
+        """The pieces of each remaining step. For a GPU, a thread makes them one step ahead."""
         steps = range(self.state.step, self.config.steps)
-        if not prefetch or not steps:
+        # On a CPU, a second thread would only take time from the first.
+        if self.device.type == "cpu" or not steps:
             yield from map(self.pieces, steps)
             return
         with ThreadPoolExecutor(1, initializer=self._use_own_device) as thread:

@@ -13,7 +13,7 @@ from arith_core._locations import pretrained_dir, recorded_dir, store_dir
 from arith_core.errors import UserError
 from arith_core.training.config import Config
 from arith_core.training.device import seeded
-from arith_core.training.formats import FORMAT_VERSION, check_header, damaged, read_tensors, write_tensors
+from arith_core.training.formats import FORMAT_VERSION, check_header, damaged, read_header, read_tensors, write_tensors
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
 # A run's files are its key with these endings.
@@ -58,6 +58,11 @@ class Store:
             return _read(own, config, "stored")
         recorded = self.recorded / own.name
         return _read(recorded, config, "recorded") if recorded.exists() else None
+
+    def saved_step(self, config: Config) -> int | None:
+        """How far an unfinished run has got."""
+        path = self.path(config, CHECKPOINT)
+        return int(read_header(path, config.key)["step"]) if path.exists() else None
 
     def save(self, run: Run, model: nn.Module) -> None:
         key = run.config.key

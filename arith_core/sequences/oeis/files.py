@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from arith_core._integers import SAFE_DIGITS, parse_int
+from arith_core._text import numbered_lines, read_text
 from arith_core.errors import UserError
-from arith_core.sequences.oeis.text import numbered_lines, read_text
 
 _ID = r"(A[0-9]{6,7})"
 # The closing comma is required: without it, a file cut in the middle of a number would pass.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from arith_core.sequences.predictor.guess import arithmetic, generating, layouts, recurrences, sets
+from arith_core.sequences.predictor.guess import arithmetic, generating, layouts, recurrences, sets, triangles
 from arith_core.sequences.predictor.guess.formula import Guess
 
 GUESSERS: tuple[Callable[[Sequence[int]], recurrences.Guesses], ...] = (
@@ -23,7 +23,7 @@ GUESSERS: tuple[Callable[[Sequence[int]], recurrences.Guesses], ...] = (
     sets.prime_values,
     recurrences.rounded_ratio,
     layouts.divide_and_conquer,
-    layouts.triangle,
+    triangles.triangle,
     layouts.interleaved,
 )
 

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from arith_core._text import numbered_lines, read_text
 from arith_core.errors import UserError
 from arith_core.sequences.oeis.files import stripped_table
-from arith_core.sequences.oeis.text import numbered_lines, read_text
 from arith_core.sequences.predictor.reading.entry import MOST_DIGITS, Entry, check_count, check_limits
 from arith_core.sequences.predictor.reading.records import internal_records, json_records
 from arith_core.sequences.predictor.reading.tables import plain_entries

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from typing import Any
 
+from arith_core._text import numbered_lines
 from arith_core.errors import UserError
-from arith_core.sequences.oeis.text import numbered_lines
 from arith_core.sequences.predictor.reading.entry import Entry, check_count, read_term
 
 _FIELD = re.compile(r"%([A-Za-z])\s+(A[0-9]{6,7})\s*(.*)")

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from arith_core._text import SPREADSHEET_ERROR, numbered_lines
 from arith_core.errors import UserError
-from arith_core.sequences.oeis.text import SPREADSHEET_ERROR, numbered_lines
 from arith_core.sequences.predictor.reading.entry import Entry, check_count, is_term, read_term
 from arith_core.sequences.predictor.reading.rows import Row, read_row
 

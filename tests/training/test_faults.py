@@ -16,10 +16,10 @@ from filelock import FileLock
 from helpers import same_weights, wait_until
 from jupyter_client.manager import start_new_kernel
 
+from arith_core._interrupts import deferred_interrupt
 from arith_core.errors import UserError
 from arith_core.modular import ModularConfig
 from arith_core.training import Store, formats, get_run
-from arith_core.training.interrupts import deferred_interrupt
 from arith_core.training.step import Stepper
 
 TINY, LONG = ModularConfig.at("smoke", steps=6), ModularConfig.at("smoke", steps=500)

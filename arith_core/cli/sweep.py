@@ -1,0 +1,119 @@
+"""`arith sweep`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from arith_core import _ledger, _locations
+from arith_core._execution import Execution
+from arith_core.cli.options import FOLDER, execution_options, parameter_option, values_of
+from arith_core.errors import RunError, UserError
+
+if TYPE_CHECKING:
+    from arith_core.batch.point import Outcome
+
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@parameter_option
+@click.option("--jobs", type=_COUNT, help="Points at a time, on one thread each. Default: the cores, or 1 on a GPU.")
+@click.option("--out", type=FOLDER, help="Folder for the results. Default: papermill_runs/output/FILE.")
+@click.option("--restart", is_flag=True, help="Also run the points that finished earlier.")
+@click.option("--record", is_flag=True, help="Copy each finished run into papermill_runs/recorded.")
+@click.option("--status", is_flag=True, help="List what is done, running and left, and run nothing.")
+@click.option("--dry-run", is_flag=True, help="List the jobs and their estimated cost, and run nothing.")
+@execution_options
+@click.option("--slurm", is_flag=True, help="Submit the points as a Slurm array, and wait for it.")
+@click.option("--partition", help="With --slurm. Default: the cluster's.")
+@click.option("--account", help="With --slurm. Default: yours.")
+@click.option("--gpus", type=click.IntRange(0, 1), help="With --slurm: 1 for a GPU in each job (the default), or 0.")
+@click.option("--gpu-type", help="With --slurm: such as h100. Default: any.")
+@click.option("--cpus", type=_COUNT, help="With --slurm: cores for each job. Default: 4 with a GPU, else 1.")
+@click.option("--memory", type=_COUNT, help="With --slurm: GB for each job. Default: 16 with a GPU, else 4.")
+@click.option("--time", type=_COUNT, help="With --slurm: minutes until a job saves and is requeued. Default: 1440.")
+def sweep(
+    file: Path,
+    pairs: tuple[tuple[str, str], ...],
+    jobs: int | None,
+    out: Path | None,
+    restart: bool,
+    record: bool,
+    status: bool,
+    dry_run: bool,
+    execution: Execution,
+    slurm: bool,
+    **slurm_options: Any,
+) -> None:
+    """Run a grid of notebooks or training runs, going on where it last stopped."""
+    slurm_options = {name: value for name, value in slurm_options.items() if value is not None}
+    _check_options(slurm, slurm_options, record, execution)
+
+    from arith_core.batch import cost, queue
+    from arith_core.batch.point import forget_finished
+    from arith_core.batch.recording import record_runs
+    from arith_core.batch.sweep import run_sweep
+    from arith_core.batch.sweep_file import read_sweep
+
+    if slurm and not (dry_run or status):
+        from arith_core.batch.slurm import Allocation, require_slurm, run_on_slurm
+
+        require_slurm()
+    points = read_sweep(file, values_of(pairs))
+    out = out or _locations.output_dir() / file.stem
+    if dry_run or status:
+        for line in queue.status_lines(points, out) if status else cost.dry_run(points, out, execution.device):
+            click.echo(line)
+        return
+    if restart:
+        forget_finished(points, out)
+
+    recorded: list[Path] = []
+
+    def on_outcome(outcome: "Outcome") -> None:
+        if record:
+            recorded.extend(record_runs(outcome))
+
+    if slurm:
+        outcomes = run_on_slurm(points, out, Allocation(jobs=jobs, **slurm_options), execution, on_outcome)
+        stop = None
+    else:
+        outcomes, stop = run_sweep(points, out, jobs, execution, on_outcome)
+    _report(outcomes, out)
+    if record:
+        click.echo(f"Recorded {len(set(recorded))} runs in {_locations.recorded_dir()}")
+    _raise_failures(outcomes)
+    if stop is not None:
+        raise stop
+
+
+def _check_options(slurm: bool, slurm_options: dict[str, Any], record: bool, execution: Execution) -> None:
+    if slurm_options and not slurm:
+        names = ", ".join(f"--{name.replace('_', '-')}" for name in slurm_options)
+        raise UserError(f"the options for a cluster ({names}) go with --slurm")
+    if slurm and execution.deadline is not None:
+        raise UserError("with --slurm, give --time in place of --minutes: a job may wait long before it starts")
+    if record and _locations.own_project() is None:
+        raise UserError("--record needs a papermill_runs/recorded here or above; `arith copy FOLDER` makes one")
+
+
+def _report(outcomes: Sequence["Outcome"], out: Path) -> None:
+    from arith_core.batch.summary import summarise
+    from arith_core.batch.tables import format_summary, write_csv
+
+    summary = summarise(outcomes)
+    write_csv(summary, out / "summary.csv")
+    click.echo(f"\n{format_summary(summary)}\n")
+    for outcome in outcomes:
+        if findings := _ledger.read(outcome.folder, "finding"):
+            click.echo("\n  ".join([outcome.point.label, *findings]) + "\n")
+    click.echo(f"The executed notebooks, their figures and summary.csv are in {out}")
+
+
+def _raise_failures(outcomes: Sequence["Outcome"]) -> None:
+    if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
+        kind = UserError if all(outcome.exit_status == 2 for outcome in failed) else RunError
+        raise kind(f"{len(failed)} of {len(outcomes)} points failed; the first: {failed[0].cause}")

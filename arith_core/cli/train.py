@@ -1,0 +1,90 @@
+"""`arith train`."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from arith_core._execution import Execution
+from arith_core._files import write_text
+from arith_core.batch.presets import preset_config
+from arith_core.cli.options import (
+    echo_fields,
+    execution_options,
+    json_option,
+    settings_argument,
+    settings_of,
+    store_option,
+)
+from arith_core.errors import StoppedError
+
+if TYPE_CHECKING:
+    from arith_core.training import Config, Run, Store
+
+
+@click.command()
+@click.argument("preset")
+@settings_argument
+@store_option
+@click.option("--fresh", is_flag=True, help="Train even if the run is already stored or recorded.")
+@execution_options
+@json_option
+def train(
+    preset: str, settings: tuple[str, ...], out: Path | None, fresh: bool, execution: Execution, as_json: bool
+) -> None:
+    """Train one run, or load it if it exists.
+
+    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, sequences or ranker. A KEY is any of
+    its settings, or `scale`: smoke, quick, laptop (the default), full or paper.
+
+    \b
+    Examples: arith train modular n_terms=16 q=3329 sampler=uni
+              torchrun --nproc-per-node 4 -m arith_core train coupling scale=paper precision=bf16
+    """
+    train_and_report(preset_config(preset, settings_of(settings)), out, fresh, execution, as_json)
+
+
+def train_and_report(config: "Config", out: Path | None, fresh: bool, execution: Execution, as_json: bool) -> None:
+    from arith_core.training import Store
+    from arith_core.training.ranks import Ranks, joined_ranks
+    from arith_core.training.runner import provide_runs
+
+    store = Store(out)
+    with joined_ranks(execution.device) as own_device:
+        leads = Ranks.current().leads
+        try:
+            (run,) = provide_runs([config], store, dataclasses.replace(execution, device=own_device), fresh)
+        except StoppedError:
+            if not leads:
+                return
+            if as_json:
+                progress = {"step": store.saved_step(config), "steps": config.steps}
+                click.echo(json.dumps({"run": config.key, "source": "unfinished", **progress}))
+            raise
+    if leads:
+        _report(run, _record_path(run, store, copy=out is not None), as_json)
+
+
+def _record_path(run: "Run", store: "Store", copy: bool) -> Path:
+    """With `copy`, a recorded run is put into the store that the user named."""
+    path = store.path(run.config)
+    if run.source != "recorded":
+        return path
+    original = store.recorded / path.name
+    if not copy:
+        return original
+    write_text(path, original.read_text(encoding="utf-8"))
+    return path
+
+
+def _report(run: "Run", path: Path, as_json: bool) -> None:
+    if run.source != "trained":
+        click.echo(f"Loaded the {run.source} run; add --fresh to train it again.", err=True)
+    about = {"run": run.config.key, "path": str(path), "source": run.source}
+    about |= run.config.model_dump(include={"corpus"})
+    if as_json:
+        click.echo(json.dumps(about | {"metrics": run.metrics}))
+    else:
+        echo_fields(about | run.metrics)

@@ -1,0 +1,35 @@
+"""One training step of every kind of task, for the tests of devices."""
+
+import pytest
+import torch
+
+from arith_core._execution import Execution
+from arith_core.batch.presets import preset_config
+from arith_core.training.device import seeded
+from arith_core.training.step import Stepper
+
+EXTENDED = {"relative": True, "trained_sigma": True, "differences": True, "pointers": True, "next_share": 0.5}
+CASES = [(name, {}) for name in ("modular", "lwe", "strings", "coupling", "parity", "multiplication", "relative")]
+CASES += [
+    ("modular", {"curriculum": "both", "switch_loss": 0.5}),
+    ("coupling", {"batched": "all", "decoys": 3, "sharpen": 2.0}),
+    ("multiplication", {"batched": True}),
+    ("coupling", {"positions": "fire"}),
+    ("coupling", {"positions": "rope"}),
+    ("relative", {"positions": "bias"}),
+    ("sequences", {}),
+    ("sequences", {"variant": "vanilla"}),
+    ("sequences", EXTENDED),
+]
+each_case = pytest.mark.parametrize(("preset", "settings"), CASES, ids=str)
+
+
+def stepper(preset, settings, device="cpu", **execution):
+    config = preset_config(preset, {"scale": "smoke"} | settings)
+    with seeded(torch.device("cpu"), 0):
+        return Stepper.at_start(config, config.task(), torch.device(device), Execution(**execution))
+
+
+def gradient(one):
+    loss = one.gradient(one.pieces(0))
+    return loss.cpu(), torch.cat([weight.grad.flatten() for weight in one.state.model.parameters()]).cpu()
