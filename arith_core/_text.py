@@ -20,10 +20,10 @@ _GZIP_START = b"\x1f\x8b"
 _SPREADSHEET_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods are zip archives; .xls
 
 
-def read_text(path: Path | None, most_bytes: int = MOST_BYTES) -> str:
+def read_text(path: Path | None, most_bytes: int | None = None) -> str:
     """None is standard input. The text is UTF-8, or UTF-16 if a byte-order mark says so."""
     name = str(path or "standard input")
-    data = _read_bytes(path, name, most_bytes)
+    data = _read_bytes(path, name, most_bytes or MOST_BYTES)
     if data.startswith(_SPREADSHEET_STARTS):
         raise UserError(f"{name} is a spreadsheet or a zip archive; save it as CSV, or unpack it")
     try:

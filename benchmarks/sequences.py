@@ -12,6 +12,7 @@ from arith_core.sequences import Belief, SequencesConfig, load_corpus, noisy_bel
 from arith_core.sequences.features import encode_terms
 from arith_core.sequences.oeis.corpus import sample
 from arith_core.sequences.solver import published
+from arith_core.training import random_stream
 from benchmarks.measure import Peers, Work, compared, measure
 from benchmarks.steps import our_steps, plain_step, torch_encoder
 
@@ -53,7 +54,7 @@ def features(peers: Peers) -> Iterator[str]:
 def training(peers: Peers) -> Iterator[str]:
     config = SequencesConfig.at("paper_small")
     task = config.task()
-    sequences = [task.parts["train"][task._name_at(index)] for index in range(config.batch_size)]
+    sequences = task.training_examples(random_stream("train"), step=0).sequences
 
     def authors() -> Work:
         encode, train = (peers.module(_SOURCE, f"intseq_bert.{name}") for name in ("features", "train"))

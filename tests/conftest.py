@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from helpers import ROOT
 from hypothesis import settings
@@ -14,6 +16,14 @@ def store_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("ARITH_STORE", str(tmp_path / "store"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     return tmp_path / "store"
+
+
+@pytest.fixture(autouse=True)
+def ctrl_c_works():
+    """A job that a script starts with `&` ignores SIGINT, and so would the processes that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture(scope="session")

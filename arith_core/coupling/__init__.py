@@ -1,12 +1,12 @@
 """Length generalization by scratchpads and position coupling (Cho et al., 2025).
 
 The paper, in reading order: `tokens`, a scratchpad in `problems/`, `model`, `task`, `scoring`, and the theorem in
-`handmade`. Past the paper: `farther/` (to longer problems), `relative/` (to any length) and `own/` (a user's task).
+`handmade/`. Past the paper: `farther/` (to longer problems), `relative/` (to any length) and `own/` (a user's task).
 """
 
 from arith_core.coupling.farther.shipped import shipped_decoder
 from arith_core.coupling.farther.study import CouplingConfig, MultiplicationConfig
-from arith_core.coupling.handmade import HandmadeAdder
+from arith_core.coupling.handmade.adder import HandmadeAdder
 from arith_core.coupling.own.text import TextConfig
 from arith_core.coupling.problems.addition.scratchpad import write_addition
 from arith_core.coupling.problems.multiplication.scratchpad import write_product

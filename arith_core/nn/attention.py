@@ -63,7 +63,7 @@ class Attention(nn.Module):
         return mixed
 
     def _split_heads(self, projected: Tensor) -> Tensor:
-        return projected.unflatten(-1, (self.arch.n_heads, -1)).transpose(1, 2)
+        return torch.unflatten(projected, -1, (self.arch.n_heads, -1)).transpose(1, 2)
 
     def _attend(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, context: Context) -> Tensor:
         scores = query @ key.mT  # [batch, heads, seq, keys]

@@ -67,7 +67,7 @@ class LastTerms:
 
         groups = groups_for(self.masked)
         found = self.scorecard.each(f"the last terms ({label})", groups, of_group)
-        by_index = {}
+        by_index: dict[int, Any] = {}
         for group, outcomes in zip(groups, found, strict=True):
             by_index.update(zip(group, outcomes, strict=True))
         # A checkpoint gives them back as plain lists.

@@ -14,7 +14,7 @@ def log_softmax_each(logits: Tensor, sizes: Sequence[int], owner: Tensor) -> Ten
 
 
 def one_by_one(logits: Tensor, sizes: Sequence[int]) -> Tensor:
-    return torch.cat([own.log_softmax(-1) for own in logits.split(list(sizes), dim=-1)], dim=-1)
+    return torch.cat([own.log_softmax(-1) for own in torch.split(logits, list(sizes), dim=-1)], dim=-1)
 
 
 def all_at_once(logits: Tensor, n_classifiers: int, owner: Tensor) -> Tensor:

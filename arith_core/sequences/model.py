@@ -167,8 +167,8 @@ class IntSeqBERT(Encoder):
         """At a masked place both streams are zero, apart from the flag that says so."""
         flag = batch.masked.unsqueeze(-1).float()  # [batch, seq, 1]
         size = torch.cat([batch.magnitude.unsqueeze(-1), functional.one_hot(batch.sign, _N_SIGNS)], dim=-1)
-        h_magnitude: Tensor = self.magnitude_stream(torch.cat([size * (1 - flag), flag], dim=-1))
-        h_magnitude = self.stream_dropout(h_magnitude)  # [batch, seq, d_model]
+        shown_size = torch.cat([size * (1 - flag), flag], dim=-1)  # [batch, seq, 5]
+        h_magnitude: Tensor = self.stream_dropout(self.magnitude_stream(shown_size))  # [batch, seq, d_model]
         if not len(self.seen):
             return h_magnitude
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
+from arith_core._primes import is_prime
 from arith_core.nn import Architecture
 from arith_core.sequences.model import Encoder, IntSeqBERT, NormedSinusoidal, Vanilla
 from arith_core.sequences.oeis.config import CorpusConfig
-from arith_core.sequences.primes import is_prime
 
 
 class SequencesSettings(CorpusConfig):

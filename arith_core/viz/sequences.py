@@ -6,8 +6,8 @@ import ipywidgets
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
-from sympy import factorint, isprime
 
+from arith_core._primes import factors, is_prime
 from arith_core.errors import UserError
 from arith_core.sequences import totient_ratio
 from arith_core.training import Run
@@ -49,7 +49,7 @@ def nig_spectrum(runs: Sequence[Run]) -> Figure:
     figure, all_axes = panels(1, 10, 3.2, rows=len(runs))
     for axes, run in zip(all_axes, runs, strict=True):
         moduli, nig = np.array(run.details["moduli"]), np.array(run.details["nig"])
-        prime = np.array([isprime(int(modulus)) for modulus in moduli])
+        prime = np.array([is_prime(int(modulus)) for modulus in moduli])
         axes.bar(moduli[~prime], nig[~prime], color=BLUE, label="composite")
         axes.bar(moduli[prime], nig[prime], color=ORANGE, label="prime")
         axes.vlines(moduli, *run.details["nig_interval"], color="black", linewidth=0.7, label="95% interval")
@@ -93,7 +93,7 @@ def nig_lines(runs: Mapping[str, Run], controls: bool = False) -> Figure:
     if controls:
         spectra |= {name: {"moduli": first["moduli"], **control} for name, control in first["controls"].items()}
     figure, all_axes = panels(2, 4.4, 3.6, sharey=True)
-    kinds = {"primes": isprime, "multiples of 6": lambda modulus: modulus % 6 == 0}
+    kinds = {"primes": is_prime, "multiples of 6": lambda modulus: modulus % 6 == 0}
     for axes, (kind, belongs) in zip(all_axes, kinds.items(), strict=True):
         for index, (name, spectrum) in enumerate(spectra.items()):
             points = [(m, nig) for m, nig in zip(spectrum["moduli"], spectrum["nig"], strict=True) if belongs(m)]
@@ -121,10 +121,10 @@ def modulus_detail(run: Run, modulus: int) -> Figure:
     axes.xaxis.set_major_locator(MaxNLocator(13, integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(loc="upper right", ncols=2)
-    factors = " · ".join(f"{p}^{k}" if k > 1 else str(p) for p, k in sorted(factorint(modulus).items()))
+    product = " · ".join(f"{p}^{k}" if k > 1 else str(p) for p, k in sorted(factors(modulus).items()))
     low, high = (bound[index] for bound in run.details["nig_interval"])
     axes.set_title(
-        f"m = {modulus} ({'prime' if isprime(modulus) else factors}), φ(m)/m = {totient_ratio(modulus):.2f}; "
+        f"m = {modulus} ({'prime' if is_prime(modulus) else product}), φ(m)/m = {totient_ratio(modulus):.2f}; "
         f"{title_of(run)}, seed {run.config.seed}\n"
         f"NIG {run.details['nig'][index]:.3f} [{low:.3f}, {high:.3f}]; accuracy {right.sum() / seen.sum():.1%}, "
         f"best constant answer {seen.max() / seen.sum():.1%}"

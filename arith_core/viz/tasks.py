@@ -19,7 +19,7 @@ def example(config: ModularConfig | StringsConfig, number: int = 0) -> tuple[str
     """A problem from the config's sampler, and its answer. Each `number` gives another."""
     rng = random_stream("train", config.seed, number)
     if isinstance(config, StringsConfig):
-        ((prompt, answer),) = draw_examples(rng, config, 1)
+        ((prompt, answer),) = draw_examples(rng, config, 1, config.sampler)
         return as_text(prompt), as_text(answer)
     terms = draw_inputs(rng, config, config.sampler, 1)
     return f"{as_text(terms[0])} =", as_text(true_values(config, terms))

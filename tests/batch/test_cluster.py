@@ -18,8 +18,8 @@ SWEEP = "train: modular\nparameters: {scale: smoke, steps: 3, test_size: 20}\ngr
 STOPPING = """
 import os
 from arith_core import cli
-from arith_core.training import loop, step
-loop.CHECKPOINT_SECONDS = loop.WORK_PER_SAVE = 0
+from arith_core.training import keeper, step
+keeper.CHECKPOINT_SECONDS = keeper.WORK_PER_SAVE = 0
 take = step.Stepper.step
 stop = lambda one: one.ranks.leads and one.state.step == int(os.environ["STOP"])
 step.Stepper.step = lambda one, pieces: os._exit(9) if stop(one) else take(one, pieces)

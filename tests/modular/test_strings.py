@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arith_core.modular import StringsConfig
-from arith_core.modular.strings.problems import EOS, Problem, as_text, write_example
+from arith_core.modular.strings.problems import EOS, Problem, Writer, as_text
 from arith_core.modular.strings.study import all_within, draw_examples
 from arith_core.training import get_run
 
@@ -30,7 +30,7 @@ def solve(problem, prompt, q):
 @given(st.sampled_from(get_args(Problem)), st.integers(1, 20), st.integers(0, 999))
 def test_answers_follow_from_the_prompts(problem, length, seed):
     config = StringsConfig.at("smoke", problem=problem, kept=4, degree=2, q=41)
-    prompt, answer = write_example(np.random.default_rng(seed), config, length)
+    prompt, answer = Writer(config.q, config.kept, config.degree).write(problem, np.random.default_rng(seed), length)
     assert answer.tolist() == [*solve(problem, as_text(prompt), config.q), EOS]
     sizes = {"recall": 2 * length + 2, "multi_hop": 2 * length + 2, "polynomial_sum": 4 * length}
     assert len(prompt) == (sizes | {"polynomial_pair": 2 * length + 2}).get(problem, length + 1)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from arith_core.nn import FIRE, Architecture, KVCache, Learned, Positions, Rotary, Sinusoidal, Transformer
-from arith_core.nn.transformer import _dropout
+from arith_core.nn.dropout import Dropout
 
 SIZE = {"n_layers": 2, "n_heads": 4, "d_model": 16, "d_head": 4, "d_mlp": 24}
 SCHEMES = {
@@ -121,11 +121,11 @@ def test_a_scheme_of_ones_own_can_hide_keys():
 
 def test_dropout_keeps_the_mean_and_drops_at_its_rate():
     torch.manual_seed(0)
-    dropped = _dropout(torch.ones(4, 100_001), 0.2, training=True)
+    dropped = Dropout(0.2)(torch.ones(4, 100_001))
     assert dropped.unique().tolist() == pytest.approx([0, 1.25], abs=1e-4)
     # Four neighbours share one random word.
     assert [float(dropped[0, start::4].mean()) for start in range(4)] == pytest.approx([1] * 4, abs=0.015)
-    assert _dropout(dropped, 0.2, training=False).equal(dropped)
+    assert Dropout(0.2).eval()(dropped).equal(dropped)
 
 
 def test_only_gives_the_chosen_rows():

@@ -16,7 +16,7 @@ from filelock import FileLock
 from helpers import same_weights, wait_until
 from jupyter_client.manager import start_new_kernel
 
-from arith_core._interrupts import deferred_interrupt
+from arith_core._interrupts import deferred_stop
 from arith_core.errors import UserError
 from arith_core.modular import ModularConfig
 from arith_core.training import Store, formats, get_run
@@ -50,7 +50,7 @@ def stop_with_ctrl_c(config, monkeypatch, during_step):
 
 
 def test_kill_9_during_training(unbroken, store_dir, capsys):
-    script = "from arith_core.training import loop; loop.CHECKPOINT_SECONDS = 0.1; import arith_core.__main__"
+    script = "from arith_core.training import keeper; keeper.CHECKPOINT_SECONDS = 0.1; import arith_core.__main__"
     with subprocess.Popen([sys.executable, "-c", script, *TRAIN_LONG]) as process:
         wait_until(Store().path(LONG, CHECKPOINT).exists)
         process.kill()
@@ -88,7 +88,7 @@ def test_ctrl_c_saves_the_step_that_it_fell_in(unbroken, monkeypatch, capsys):
 
 def test_a_second_ctrl_c_does_not_wait():
     survived = []
-    with pytest.raises(KeyboardInterrupt), deferred_interrupt():
+    with pytest.raises(KeyboardInterrupt), deferred_stop():
         for press in (1, 2):
             signal.raise_signal(signal.SIGINT)
             survived.append(press)

@@ -41,7 +41,7 @@ def propagate_carries(columns: Digits) -> None:
         columns[place + 1] += carry
 
 
-def random_digits(rng: np.random.Generator, lengths: Digits, width: int) -> Digits:
+def random_digits(rng: np.random.Generator, lengths: NDArray[np.integer], width: int) -> Digits:
     """[place, ...], lowest first: numbers of exactly these lengths [...], as `random_operands` draws them."""
     places = np.arange(width, dtype=np.int16).reshape(-1, *[1] * lengths.ndim)
     digits = rng.integers(10, size=(width, *lengths.shape), dtype=np.int16) * (places < lengths - 1)

@@ -1,24 +1,24 @@
 """Expressions such as `57+48+96` and `37*925`, answered by the shipped windowed networks."""
 
-import math
-import re
 from dataclasses import dataclass
 from typing import Literal
 
-from arith_core._integers import parse_int
-from arith_core.coupling.problems.addition.scratchpad import blank_addition
+from arith_core._expressions import Expression, Negated, Node, Product, Sum, limit_numbers, parse, true_value, walk
+from arith_core._integers import digits_of, parse_int
+from arith_core.coupling.problems.addition.scratchpad import blank_addition, padded_width
 from arith_core.coupling.problems.multiplication.scratchpad import blank_product
 from arith_core.coupling.relative.shipped import shipped_model
-from arith_core.coupling.tokens import EOS, Example
+from arith_core.coupling.tokens import EOS, Example, last_number
 from arith_core.errors import RunError, UserError
 
-MOST_NUMBERS, MOST_DIGITS, MOST_DIGITS_IN_ALL = 2000, 1000, 250_000
+MOST_NUMBERS, MOST_DIGITS_IN_ALL = 2000, 250_000
 MOST_FACTORS, MOST_DIGITS_IN_FACTORS = 20, 1000  # over all the products of an expression
-_EXAMPLE = "write an expression such as 57+48+96 or 37*925"
+Operation = Literal["sum", "product"]
 _METHODS = {
     "sum": "running sums, written by the windowed adder",
     "product": "partial products and their running sums, written by the windowed multiplier",
 }
+_NINE_MINUS_EACH_DIGIT = str.maketrans("0123456789", "9876543210")
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,16 @@ class Calculation:
 
 
 def calculate(expression: str) -> Calculation:
-    """A sum, a product, or a sum of products. A network's answer is fed on to the next operation as it stands."""
-    terms, scratchpads, values = parse_expression(expression), [], []
-    for value, *factors in terms:
-        for factor in factors:
-            scratchpads.append(write("product", blank_product(value, factor)))
-            value = _last_number(scratchpads[-1])
-        values.append(value)
-    operations = ["product"] if scratchpads else []
-    if len(values) > 1:
-        scratchpads.append(write("sum", blank_addition(values)))
-        operations.append("sum")
-    answer, method = _last_number(scratchpads[-1]), "; ".join(map(_METHODS.__getitem__, operations))
-    return Calculation(answer, "; ".join(scratchpads), method, answer == sum(map(math.prod, terms)))
+    """Sums, differences and products. A network's answer is fed on to the next operation as it stands."""
+    parsed = parse(expression)
+    check_limits(parsed)
+    networks = _Networks()
+    answer = networks.value(parsed.tree)
+    scratchpad, method = "; ".join(networks.scratchpads), "; ".join(networks.steps)
+    return Calculation(answer, scratchpad, method, answer == true_value(parsed.tree))
 
 
-def write(operation: Literal["sum", "product"], blank: Example) -> str:
+def write(operation: Operation, blank: Example) -> str:
     """The shipped network's response, without its EOS."""
     written = shipped_model(operation).decode(blank)
     if len(written) != len(blank.response) + 1 or not written.endswith(EOS):
@@ -53,36 +47,87 @@ def write(operation: Literal["sum", "product"], blank: Example) -> str:
     return written.removesuffix(EOS)
 
 
-def _last_number(scratchpad: str) -> int:
-    return parse_int(scratchpad.rpartition("=")[2].rpartition(">")[2][::-1])
+def answer_in(scratchpad: str) -> int:
+    return parse_int(last_number(scratchpad)[::-1])
 
 
-def parse_expression(expression: str) -> list[list[int]]:
-    """The factors of each term. Every limit is checked here, before any work."""
-    text = expression.translate(str.maketrans("×·−–", "**--")).strip().removesuffix("=")
-    if "-" in text:
-        raise UserError(f"a minus is understood only with `mod q`; {_EXAMPLE}")
-    if (count := text.count("+") + text.count("*") + 1) > MOST_NUMBERS:
-        raise UserError(f"an expression may have at most {MOST_NUMBERS:,} numbers, not {count:,}")
-    terms = [[_digits(factor) for factor in term.split("*")] for term in text.split("+")]
-    if count == 1:
-        raise UserError(f"a single number leaves nothing to work out; {_EXAMPLE}")
-    factors = [factor for term in terms if len(term) > 1 for factor in term]
+class _Networks:
+    """Works a tree out from its leaves. The networks know no signs, so those are kept beside the digits."""
+
+    def __init__(self) -> None:
+        self.scratchpads: list[str] = []
+        self.steps: dict[str, None] = {}  # what was done, each once and in order
+
+    def value(self, node: Node) -> int:
+        match node:
+            case Negated(part):
+                return -self.value(part)
+            case Sum(parts):
+                return self._signed_sum([self.value(part) for part in parts])
+            case Product(parts):
+                return self._signed_product([self.value(part) for part in parts])
+        return node
+
+    def _ask(self, operation: Operation, blank: Example) -> int:
+        self.steps[_METHODS[operation]] = None
+        self.scratchpads.append(write(operation, blank))
+        return answer_in(self.scratchpads[-1])
+
+    def _signed_product(self, factors: list[int]) -> int:
+        size = abs(factors[0])
+        for factor in factors[1:]:
+            size = self._ask("product", blank_product(size, abs(factor)))
+        n_negative = sum(factor < 0 for factor in factors)
+        if n_negative:
+            self.steps["a product's sign by counting the negative factors"] = None
+        return -size if n_negative % 2 else size
+
+    def _signed_sum(self, terms: list[int]) -> int:
+        """As a mechanical calculator subtracts: −x is the nines' complement of x, plus 1, in a fixed width."""
+        n_negative = sum(term < 0 for term in terms)
+        if not n_negative:
+            return self._ask("sum", blank_addition(terms))
+        # One place more than the sum can need, which will hold 0, or 9 for a negative sum.
+        width = 1 + padded_width(len(terms), len(digits_of(max(map(abs, terms)))))
+        operands = [_nines_complement(digits_of(-term), width) if term < 0 else term for term in terms]
+        total = self._ask("sum", blank_addition([*operands, n_negative]))
+        self.steps["a negative number as its complement, by swapping each digit d for 9 − d"] = None
+
+        digits = digits_of(total).zfill(width)[-width:]
+        if digits[0] < "5":
+            return parse_int(digits)
+        return -self._ask("sum", blank_addition([_nines_complement(digits, width), 1]))
+
+
+def _nines_complement(digits: str, width: int) -> int:
+    return parse_int(digits.zfill(width).translate(_NINE_MINUS_EACH_DIGIT))
+
+
+def check_limits(expression: Expression) -> None:
+    """Before any work."""
+    if expression.q is not None:
+        raise UserError("this calculator has no `mod q`; arith_core.modular.calculate has")
+    nodes = list(walk(expression.tree))
+    limit_numbers(expression.tree, MOST_NUMBERS)
+    if not any(isinstance(node, Sum | Product) for node in nodes):
+        raise UserError("a single number leaves nothing to work out; write an expression such as 57+48+96 or 37*925")
+    factors = [part for node in nodes if isinstance(node, Product) for part in node.parts]
     for what, found, limit in (
-        ("digits in all", sum(len(factor) for term in terms for factor in term), MOST_DIGITS_IN_ALL),
+        ("digits in all", sum(_most_digits(node) for node in nodes if isinstance(node, int)), MOST_DIGITS_IN_ALL),
         ("factors", len(factors), MOST_FACTORS),
-        ("digits in its factors together", sum(map(len, factors)), MOST_DIGITS_IN_FACTORS),
+        ("digits in its factors together", sum(map(_most_digits, factors)), MOST_DIGITS_IN_FACTORS),
     ):
         if found > limit:
             raise UserError(f"an expression may have at most {limit:,} {what}, not {found:,}")
-    return [[parse_int(factor) for factor in term] for term in terms]
 
 
-def _digits(text: str) -> str:
-    text = text.strip()
-    if not re.fullmatch("[0-9]+", text):
-        found = f"{text!r:.40} is not a whole number" if text else "a number is missing"
-        raise UserError(f"{found}; {_EXAMPLE}")
-    if len(text) > MOST_DIGITS:
-        raise UserError(f"a number may have at most {MOST_DIGITS:,} digits, not {len(text):,}")
-    return text
+def _most_digits(node: Node) -> int:
+    """That the node's value can have."""
+    match node:
+        case Negated(part):
+            return _most_digits(part)
+        case Sum(parts):
+            return padded_width(len(parts), max(map(_most_digits, parts)))
+        case Product(parts):
+            return sum(map(_most_digits, parts))
+    return len(digits_of(node))

@@ -61,11 +61,14 @@ def certify(model: WindowModel, operation: Literal["sum", "product"], base: int 
     for windows, targets in FILLINGS[operation](base):
         logits = model.logits(windows)
         margins.append(_margins(logits, torch.from_numpy(targets)).numpy())
-        sample = np.append(np.arange(0, len(windows), _ROUNDING_STRIDE), margins[-1].argmin())
-        rounding = max(rounding, (precise.logits(windows[sample]) - logits[sample]).abs().max().item())
+        closest_call = margins[-1].argmin()
+        sample = np.append(np.arange(0, len(windows), _ROUNDING_STRIDE), closest_call)
+        errors = precise.logits(windows[sample]) - logits[sample]
+        rounding = max(rounding, errors.abs().max().item())
     return Certificate(np.concatenate(margins), rounding)
 
 
 def _margins(logits: Tensor, targets: Tensor) -> Tensor:
     right = logits.gather(1, targets[:, None])[:, 0]
-    return right - logits.scatter(1, targets[:, None], -torch.inf).amax(dim=1)
+    best_other = logits.scatter(1, targets[:, None], -torch.inf).amax(dim=1)
+    return right - best_other

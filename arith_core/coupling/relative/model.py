@@ -6,12 +6,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from arith_core.coupling.relative.positions import WindowBias
-from arith_core.coupling.relative.windows import Window
+from arith_core.coupling.relative.windows import Places, Window
 from arith_core.coupling.tokens import EOS, Example, detokenize, tokenize
 from arith_core.nn import Architecture, Transformer
 from arith_core.training.batches import device_of
 
 _WINDOWS_PER_PASS = 2048
+_N_DIGITS = 10  # the first tokens
 
 
 class WindowModel(nn.Module):
@@ -24,8 +25,10 @@ class WindowModel(nn.Module):
 
     def forward(self, windows: Tensor) -> Tensor:
         """Logits [windows, vocabulary]. Each row depends on its own window and on nothing else."""
-        own = self.embed(windows[None, :, 1])
-        logits: Tensor = self.head(self.body(own, windows[None], memory=self.embed.weight[None]).hidden[0])
+        writers = self.embed(windows[None, :, 1])  # [1, windows, d_model]
+        vocabulary = self.embed.weight[None]  # [1, vocabulary, d_model]: see `WindowBias` for why these are the keys
+        hidden = self.body(writers, windows[None], memory=vocabulary).hidden[0]  # [windows, d_model]
+        logits: Tensor = self.head(hidden)
         return logits
 
     @torch.no_grad()
@@ -46,16 +49,26 @@ class WindowModel(nn.Module):
         at once. That takes the separators for granted, so the network writes those last, and may overrule them.
         """
         places, first = self.window.places(blank), len(blank.query)
-        expected = tokenize(blank.text + EOS)
-        is_digit = expected[first:] < 10
-        digits = np.flatnonzero(is_digit)
-        # A digit's window holds only digits of an earlier stage, or with a smaller sum of IDs.
-        height = blank.ids[:, first + digits].sum(axis=0)
-        turn = places.segments[digits] * (height.max() + 1) + height
-        order = np.argsort(turn, kind="stable")
-        tokens = expected.copy()
-        for writers in [*np.split(digits[order], np.flatnonzero(np.diff(turn[order])) + 1), np.flatnonzero(~is_digit)]:
+        tokens = tokenize(blank.text + EOS)
+        expected = tokens[first:].copy()
+        is_digit = expected < _N_DIGITS
+        separators = np.flatnonzero(~is_digit)
+        for writers in [*_digits_in_turns(blank, places, is_digit), separators]:
             tokens[first + writers] = self.logits(places.fill(tokens, writers)).argmax(-1).numpy()
+
         written = tokens[first:]
-        astray = np.flatnonzero(np.where(is_digit, written >= 10, written != expected[first:]))
+        astray = np.flatnonzero(np.where(is_digit, written >= _N_DIGITS, written != expected))
         return detokenize(written[: astray[0] + 1] if len(astray) else written)
+
+
+def _digits_in_turns(blank: Example, places: Places, is_digit: NDArray[np.bool_]) -> list[NDArray[np.int64]]:
+    """Groups of the response's digits, such that a digit's window holds none of its own or a later group.
+
+    A window holds only digits of an earlier stage, or with a smaller sum of IDs.
+    """
+    digits = np.flatnonzero(is_digit)
+    id_sums = blank.ids[:, len(blank.query) + digits].sum(axis=0)
+    turns = places.segments[digits] * (id_sums.max() + 1) + id_sums
+    order = np.argsort(turns, kind="stable")
+    group_starts = np.flatnonzero(np.diff(turns[order])) + 1
+    return np.split(digits[order], group_starts)

@@ -31,13 +31,15 @@ class RelativeBias(Positions):
         self.table = nn.Parameter(torch.zeros(n_heads, len(Segment) ** 2 * _RELATIONS**n_levels))
 
     def bias(self, layer: int, query_ids: Tensor, key_ids: Tensor) -> Tensor:
-        query, key = query_ids.unsqueeze(2), key_ids.unsqueeze(1)
+        query = query_ids.unsqueeze(2)  # [batch, seq, 1, levels + 1]
+        key = key_ids.unsqueeze(1)  # [batch, 1, keys, levels + 1]
+        # The table's column: a number whose digits are the two segments, and then each level's relation.
         index = query[..., N_LEVELS] * len(Segment) + key[..., N_LEVELS]
         for level in range(self.n_levels):
             relation = (key[..., level] - query[..., level]).clamp(-_REACH, _REACH) + _REACH
             shared = (key[..., level] > 0) & (query[..., level] > 0)
             index = index * _RELATIONS + relation.where(shared, _RELATIONS - 1)
-        scores = (BIAS_GAIN * self.table).index_select(1, index.flatten())
+        scores = (BIAS_GAIN * self.table).index_select(1, index.flatten())  # [heads, batch × seq × keys]
         return scores.view(-1, *index.shape).transpose(0, 1)
 
 
@@ -55,9 +57,14 @@ class WindowBias(Positions):
 
     def bias(self, layer: int, query_ids: Tensor, key_ids: Tensor) -> Tensor:
         (windows,) = query_ids
-        tokens = nn.functional.pad(windows[:, 1:], (0, 1), value=VOCABULARY.index(BOS)).unsqueeze(1)
-        biases = (BIAS_GAIN * self.table).index_select(0, windows[:, 0]).masked_fill(tokens == ABSENT, -torch.inf)
-        totals = biases.new_zeros(*biases.shape[:2], self.n_tokens)
-        totals = totals.scatter_add(2, tokens.clamp_min(0).expand_as(biases), biases.softmax(-1))
+        segments, slots = windows[:, 0], windows[:, 1:]
+        tokens = nn.functional.pad(slots, (0, 1), value=VOCABULARY.index(BOS)).unsqueeze(1)  # [windows, 1, slots + 1]
+        biases = (BIAS_GAIN * self.table).index_select(0, segments)  # [windows, heads, slots + 1]
+        slot_weights = biases.masked_fill(tokens == ABSENT, -torch.inf).softmax(-1)
+
+        totals = biases.new_zeros(*biases.shape[:2], self.n_tokens)  # [windows, heads, vocabulary]
+        totals = totals.scatter_add(2, tokens.clamp_min(0).expand_as(biases), slot_weights)
+        # The clamp keeps the logarithm's gradient finite for a token that no slot holds.
         logs = totals.clamp_min(torch.finfo(totals.dtype).tiny).log()
-        return logs.masked_fill(totals == 0, -torch.inf).transpose(0, 1).unsqueeze(0)
+        logs = logs.masked_fill(totals == 0, -torch.inf)
+        return logs.transpose(0, 1).unsqueeze(0)  # [1, heads, windows, vocabulary]

@@ -33,14 +33,22 @@ LEVELS = {
 WRITING = (Segment.SUMS, Segment.PARTIALS, Segment.TOTALS)
 
 
+def _segment_table() -> NDArray[np.int64]:
+    """[whether a token writes, the bits of the levels that it uses]."""
+    table = np.full((2, 2**N_LEVELS), Segment.NONE)
+    for segment, levels in LEVELS.items():
+        table[int(segment in WRITING), sum(2**level for level in levels)] = segment
+    return table
+
+
+_SEGMENT_OF = _segment_table()
+
+
 def segmented_ids(example: Example) -> NDArray[np.int64]:
     """[4, tokens]: three levels of IDs, and then the segment."""
     ids = np.zeros((N_LEVELS + 1, len(example.text)), dtype=np.int64)
     ids[: len(example.ids)] = example.ids
-    used = (ids[0] > 0) + 2 * (ids[1] > 0) + 4 * (ids[2] > 0)
-    in_response = np.arange(len(used)) >= len(example.query) - 1
-    segment_of = np.full((2, 2**N_LEVELS), Segment.NONE)
-    for segment, levels in LEVELS.items():
-        segment_of[int(segment in WRITING), sum(2**level for level in levels)] = segment
-    ids[-1] = segment_of[in_response.astype(int), used]
+    levels_used = 2 ** np.arange(N_LEVELS) @ (ids[:N_LEVELS] > 0)  # [tokens]: a bit for each level
+    writes = np.arange(len(example.text)) >= len(example.query) - 1
+    ids[-1] = _SEGMENT_OF[writes.astype(int), levels_used]
     return ids

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
+from functools import partial
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ from arith_core.coupling.relative.certificate import certify
 from arith_core.coupling.relative.model import WindowModel
 from arith_core.coupling.relative.positions import CoupledRotary, RelativeBias
 from arith_core.coupling.relative.segments import segmented_ids
+from arith_core.coupling.relative.settings import RelativeSettings
 from arith_core.coupling.relative.windows import NARROW, NARROW_SIGNED, WIDE
 from arith_core.coupling.scoring import solved
 from arith_core.coupling.task import VALIDATION_SIZE, at_random_start, response_loss
@@ -24,12 +26,9 @@ from arith_core.training import Evaluation, Task, random_stream
 from arith_core.training.batches import Batch, Cut
 from arith_core.training.task import Model
 
-if TYPE_CHECKING:
-    from arith_core.coupling.relative.study import RelativeConfig
-
 
 class _RelativeTask(Task[Model, Batch]):
-    def __init__(self, config: "RelativeConfig") -> None:
+    def __init__(self, config: RelativeSettings) -> None:
         self.config, self.problems = config, config.problems
         self.n_tokens = vocabulary_size(config.base, signed=config.negatives is not None)
 
@@ -43,7 +42,7 @@ class _RelativeTask(Task[Model, Batch]):
         return [problems[(step + row) % len(problems)].draw_within(rng, box) for row in range(self.config.batch_size)]
 
     def _accuracy(self, model: Model, problem: Problem, part: Part, size: int, count: int) -> float:
-        return fmean(self._solved(model, cell_problems(problem, part, (size, size), count)))
+        return fmean(self._solved(model, cell_problems(problem, part, (size, size), count, self.test_seed)))
 
     def validate(self, model: Model) -> dict[str, float]:
         count, box = min(VALIDATION_SIZE, self.config.test_size), self.config.max_size
@@ -54,15 +53,20 @@ class _RelativeTask(Task[Model, Batch]):
         }
 
     def evaluate(self, model: Model) -> Evaluation:
-        config, details = self.config, {}
-        metrics: dict[str, float] = {}
-        for name, problem in self.problems.items():
-            sizes = config.test_sizes(name)
-            counts = [config.test_size if size in (config.max_size, sizes[-1]) else config.cell_size for size in sizes]
-            accuracy = [self._accuracy(model, problem, "test", *cell) for cell in zip(sizes, counts, strict=True)]
-            metrics |= {f"{name}_box": accuracy[sizes.index(config.max_size)], f"{name}_far": accuracy[-1]}
-            details[name] = {"sizes": sizes, "accuracy": accuracy}
+        metrics, details = {}, {}
+        for operation in self.problems:
+            sizes = self.config.test_sizes(operation)
+            accuracy = self.scorecard.each(f"the {operation}s", sizes, partial(self._test, model, operation))
+            metrics[f"{operation}_box"] = accuracy[sizes.index(self.config.max_size)]
+            metrics[f"{operation}_far"] = accuracy[-1]
+            details[operation] = {"sizes": sizes, "accuracy": accuracy}
         return Evaluation(metrics, details)
+
+    def _test(self, model: Model, operation: str, size: int) -> float:
+        config = self.config
+        is_corner = size in (config.max_size, config.test_sizes(operation)[-1])
+        count = config.test_size if is_corner else config.cell_size
+        return self._accuracy(model, self.problems[operation], "test", size, count)
 
 
 class WindowBatch(NamedTuple):
@@ -71,7 +75,7 @@ class WindowBatch(NamedTuple):
 
 
 class WindowTask(_RelativeTask[WindowModel, WindowBatch]):
-    def __init__(self, config: "RelativeConfig") -> None:
+    def __init__(self, config: RelativeSettings) -> None:
         super().__init__(config)
         self.window = WIDE if config.positions == "wide_window" else NARROW_SIGNED if config.negatives else NARROW
 
@@ -79,8 +83,8 @@ class WindowTask(_RelativeTask[WindowModel, WindowBatch]):
         return WindowModel(self.config.architecture(**BLOCK), self.window, self.n_tokens)
 
     def batches(self, step: int) -> list[WindowBatch]:
-        parts = zip(*map(self.window.gather, self._examples(step)), strict=True)
-        return [WindowBatch(*(torch.from_numpy(np.concatenate(part)) for part in parts))]
+        windows, targets = zip(*map(self.window.gather, self._examples(step)), strict=True)
+        return [WindowBatch(torch.from_numpy(np.concatenate(windows)), torch.from_numpy(np.concatenate(targets)))]
 
     def loss(self, model: WindowModel, batch: WindowBatch) -> Tensor:
         return functional.cross_entropy(model(batch.windows), batch.targets)
@@ -113,16 +117,20 @@ class DenseTask(_RelativeTask[ScratchpadModel, TokenBatch]):
         examples = [self._with_ids(example) for example in self._examples(step)]
         if self.config.positions == "rope":
             # RoPE sees how far a token is from BOS, so it gets the random starts of absolute coupling.
-            rng, sizes = random_stream("shuffle", self.config.seed, step), self.config.test_sizes
-            largest = max(max(problem.largest_ids((sizes(name)[-1],) * 2)) for name, problem in self.problems.items())
+            rng = random_stream("shuffle", self.config.seed, step)
+            largest = max(map(self._largest_id, self.problems))
             examples = [at_random_start(example, [largest], rng) for example in examples]
         return token_batches(examples, Cut(groups=max(3, len(examples) // 50)))
 
+    def _largest_id(self, operation: str) -> int:
+        size = self.config.test_sizes(operation)[-1]
+        return max(self.problems[operation].largest_ids((size, size)))
+
     def _with_ids(self, example: Example) -> Example:
         ids = segmented_ids(example)
-        return Example(
-            example.query, example.response, ids[: self.config.n_levels] if self.config.positions == "rope" else ids
-        )
+        if self.config.positions == "rope":
+            ids = ids[: self.config.n_levels]
+        return Example(example.query, example.response, ids)
 
     def loss(self, model: ScratchpadModel, batch: TokenBatch) -> Tensor:
         return response_loss(model, batch)

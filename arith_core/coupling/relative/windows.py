@@ -37,6 +37,19 @@ def _slots(segment: Segment, *offsets: Sequence[int]) -> list[Slot]:
     return [Slot(segment, combination) for combination in product(*offsets)]
 
 
+def _slot_places(ids: NDArray[np.int64], writers: NDArray[np.int64], segment: Segment, slot: Slot) -> NDArray[np.int32]:
+    """Where in the text each of a segment's writers finds this slot's token, if it has been written."""
+    shared_levels = [level for level in LEVELS[segment] if level in LEVELS[slot.segment]][:2]
+    shared_ids = ids[shared_levels]  # [levels, tokens]
+    keys = np.flatnonzero(ids[-1] == slot.segment)
+    # A table with an axis for each level, and room for an offset of 1 past its largest ID.
+    place_of_ids = np.full(shared_ids.max(axis=1) + 2, ABSENT, dtype=np.int32)
+    place_of_ids[tuple(shared_ids[:, keys])] = keys
+    wanted_ids = shared_ids[:, writers] + np.array(slot.offsets)[:, None]
+    found = place_of_ids[tuple(wanted_ids)]
+    return np.where(found <= writers, found, ABSENT)
+
+
 class Window:
     """The slots of each writing segment. The first is always the token itself; BOS is seen too, and has no slot."""
 
@@ -62,12 +75,7 @@ class Window:
         for segment, slots in self.slots.items():
             writers = np.flatnonzero(ids[-1] == segment)
             for column, slot in enumerate(slots if len(writers) else ()):
-                levels = [level for level in LEVELS[segment] if level in LEVELS[slot.segment]][:2]
-                keys = np.flatnonzero(ids[-1] == slot.segment)
-                place_of = np.full(ids[levels].max(axis=1) + 2, ABSENT, dtype=np.int32)
-                place_of[tuple(ids[level, keys] for level in levels)] = keys
-                found = place_of[tuple(ids[levels][:, writers] + np.array(slot.offsets)[:, None])]
-                places[writers - first, column] = np.where(found <= writers, found, ABSENT)
+                places[writers - first, column] = _slot_places(ids, writers, segment, slot)
         return Places(ids[-1, first:], places)
 
     def gather(self, example: Example) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -3,8 +3,7 @@
 from functools import lru_cache
 from itertools import accumulate
 
-from sympy import isprime, primitive_root
-
+from arith_core._primes import is_prime, primitive_root
 from arith_core.errors import UserError
 
 LARGEST_PRIME_BITS = 32
@@ -12,13 +11,13 @@ _MOST_POWERS_KEPT = 2**20
 
 
 def has_logarithms(q: int) -> bool:
-    return q.bit_length() <= LARGEST_PRIME_BITS and bool(isprime(q))
+    return q.bit_length() <= LARGEST_PRIME_BITS and is_prime(q)
 
 
 def check_prime(q: int) -> None:
     if q.bit_length() > LARGEST_PRIME_BITS:
         raise UserError(f"a product needs q below 2^{LARGEST_PRIME_BITS}, where discrete logarithms are quick")
-    if not isprime(q):
+    if not is_prime(q):
         raise UserError(f"a product needs a prime q, since it goes through discrete logarithms; {q} is not prime")
 
 
@@ -27,7 +26,7 @@ class Logarithms:
 
     def __init__(self, q: int) -> None:
         check_prime(q)
-        self.q, self.generator = q, int(primitive_root(q))
+        self.q, self.generator = q, primitive_root(q)
         self._stride = min(q - 1, _MOST_POWERS_KEPT)
         powers = accumulate(range(1, self._stride), lambda power, _: power * self.generator % q, initial=1)
         self._exponents = {power: exponent for exponent, power in enumerate(powers)}

@@ -1,5 +1,6 @@
 """The paper's study with one more setting, `grow_from`."""
 
+import math
 from typing import Self
 
 from pydantic import PositiveInt, model_validator
@@ -30,7 +31,7 @@ class GrowingConfig(PublishedConfig):
         """N grows by the same factor at every step of the first half."""
         first = self.grow_from or self.n_terms
         progress = min(1, 2 * step / self.steps)
-        return round(first * (self.n_terms / first) ** progress)
+        return round(first * math.pow(self.n_terms / first, progress))
 
     def task(self) -> ModularTask:
         if self.grow_from is None:

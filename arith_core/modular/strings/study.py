@@ -132,8 +132,8 @@ class StringsTask(Task[Decoder, StringBatch]):
         truth = np.stack([example.answer for example in examples])
 
         chunk_size = max(1, tokens_per_pass(model, _TOKENS_PER_PASS) // prompts.shape[1])
-        chunks = [model.generate(chunk.to(device_of(model)), truth.shape[1]) for chunk in prompts.split(chunk_size)]
-        written = torch.cat(chunks).cpu().numpy()
+        chunks = torch.split(prompts.to(device_of(model)), chunk_size)
+        written = torch.cat([model.generate(chunk, truth.shape[1]) for chunk in chunks]).cpu().numpy()
 
         slack = tolerance(q, 0.01) if self.angular else 0
         ((commonest, _),) = Counter(map(tuple, truth.tolist())).most_common(1)

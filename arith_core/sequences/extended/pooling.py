@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arith_core.sequences.primes import factors
+from arith_core._primes import factors
 from arith_core.sequences.solver.belief import Floats, Ints
 
 _ROUNDS = 3

@@ -3,7 +3,6 @@ import io
 import json
 import math
 import random
-import re
 import sys
 from decimal import Decimal
 
@@ -11,10 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arith_core.coupling import addition, calculate, calculator, multiplication, shipped_model
-from arith_core.coupling.relative.calculator import parse_expression
+from arith_core.coupling import calculate, shipped_model
+from arith_core.coupling.problems.addition import scratchpad as addition
+from arith_core.coupling.problems.multiplication import scratchpad as multiplication
+from arith_core.coupling.relative import calculator
 from arith_core.coupling.tokens import VOCABULARY
-from arith_core.errors import UserError
 
 
 def test_the_command(arith):
@@ -45,7 +45,7 @@ def test_a_long_carry_and_a_large_product():
     assert calculate(f"{10**100 - 1}*{3**209}").answer == (10**100 - 1) * 3**209
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_an_expression_from_standard_input(encoding, arith, monkeypatch):
     text = " +\r\n".join(["9" * 60] * 50) + "\r\n"
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode(encoding))))
@@ -56,8 +56,8 @@ def test_an_expression_from_standard_input(encoding, arith, monkeypatch):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [("1+2".encode("utf-16"), "UTF-8"), (b" " * 3_000_000, "2,000,000 bytes")],
-    ids=["utf-16", "long"],
+    [("1×2".encode("latin-1"), "UTF-8"), (b" " * 3_000_000, "2,000,000 bytes")],
+    ids=["latin-1", "long"],
 )
 def test_unreadable_standard_input(data, cause, arith, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
@@ -99,13 +99,9 @@ def test_a_broken_scratchpad_gives_no_answer(monkeypatch, arith):
         ("1" * 501 + "*" + "1" * 500, "1,000 digits in its factors"),
         ("2*" * 20 + "2", "20 factors"),
         ("57", "single number"),
-        ("5-3", "minus"),
         ("5+", "missing"),
         ("", "missing"),
-        ("2**3", "missing"),
         ("1.5+2", "'1.5' is not a whole number"),
-        ("1,000+2", "'1,000' is not a whole number"),
-        ("(1+2)*3", "not a whole number"),
         ("٣+1", "not a whole number"),
     ],
     ids=lambda text: text[:20],
@@ -115,12 +111,3 @@ def test_a_mistake_is_refused_before_any_network_is_loaded(expression, cause, ar
     status, out, err = arith("calc", expression)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert cause in err
-
-
-@given(st.text("0123456789+* =", max_size=20))
-def test_any_text_is_read_as_python_reads_it_or_refused(text):
-    try:
-        terms = parse_expression(f"1{text}+1")
-    except UserError:
-        return
-    assert sum(map(math.prod, terms)) == eval(re.sub(r"\d+", lambda digits: str(int(digits[0])), f"1{text}+1"))

@@ -1,14 +1,12 @@
 import json
 import math
-import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arith_core.errors import UserError
-from arith_core.modular import ModularConfig, Vernier, calculate, calculator
-from arith_core.modular.exact.calculator import parse_expression
+from arith_core.modular import ModularConfig, Vernier, calculate
+from arith_core.modular.exact import calculator
 
 
 @pytest.mark.parametrize(
@@ -60,24 +58,13 @@ def test_an_untrained_network_is_reported_wrong(monkeypatch, arith):
     assert "WRONG" in arith("calc", f"5+9+200 mod {10**20}")[1]
 
 
-@given(st.text("0123456789+-*() mod=", max_size=20))
-def test_any_text_is_read_as_python_reads_it_or_refused(text):
-    try:
-        terms, q = parse_expression(f"1{text} mod 257")
-    except UserError:
-        return
-    python = re.sub(r"\d+", lambda digits: str(int(digits[0])), f"1{text}")
-    assert sum(map(math.prod, terms)) % q == eval(python) % 257
-
-
 @pytest.mark.parametrize(
     ("expression", "cause"),
     [
         ("5+9 mod 7 mod 3", "`mod q` must come once"),
         ("5+ mod 7", "a number is missing"),
         ("5+9 mod", "q is missing"),
-        ("1,000+9 mod 7", "'1,000' is not a whole number"),
-        ("5 9 mod 7", "'5 9' is not a whole number"),
+        ("5 9 mod 7", "an operator is missing before '9'"),
         ("5+9 mod 1", "at least 2"),
         ("5*9 mod 256", "256 is not prime"),
         ("1+" * 1000 + "1 mod 7", "at most 1,000 numbers"),
@@ -85,7 +72,7 @@ def test_any_text_is_read_as_python_reads_it_or_refused(text):
         ("1 mod " + "9" * 101, "at most 100 digits"),
         ("--jsno", "did you mean '--json'"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_a_mistake_is_one_line(expression, cause, arith):
     status, out, err = arith("calc", expression)

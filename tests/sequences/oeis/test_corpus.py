@@ -7,7 +7,8 @@ import sympy
 
 from arith_core._locations import cache_dir
 from arith_core.errors import UserError
-from arith_core.sequences import SequencesConfig, cache, load_corpus, read_keywords, read_names, read_stripped
+from arith_core.sequences import SequencesConfig, load_corpus, read_keywords, read_names, read_stripped
+from arith_core.sequences.oeis import cache
 from arith_core.sequences.oeis.corpus import part_of
 from arith_core.sequences.oeis.synthetic import classic_sequences
 from arith_core.training import get_runs

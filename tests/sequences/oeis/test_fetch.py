@@ -5,7 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from arith_core.sequences import fetch, load_corpus
+from arith_core.sequences import load_corpus
+from arith_core.sequences.oeis import fetch
 
 FILES = {
     "/stripped.gz": gzip.compress(b"# made up\nA900001 ,1,2,3,4,5,6,7,8,9,10,\nA900002 ,4,\n"),

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arith_core import _text
 from arith_core._integers import digits_of
 from arith_core.errors import UserError
 from arith_core.sequences import read_sequences
-from arith_core.sequences.predictor.reading import text as text_module
 from arith_core.sequences.predictor.reading.formats import parse_entries
 
 TERMS = [7, -12, 0, 3456]
@@ -124,9 +124,9 @@ def test_what_is_wrong_or_ambiguous_is_named(text, message):
 
 
 def test_the_unpacked_size_is_limited(tmp_path, monkeypatch):
-    monkeypatch.setattr(text_module, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(_text, "MOST_BYTES", 2**20)
     (tmp_path / "bomb.gz").write_bytes(gzip.compress(b"1," * 2**20))
-    with pytest.raises(UserError, match="1 MiB unpacked"):
+    with pytest.raises(UserError, match="1,048,576 bytes unpacked"):
         read_sequences(tmp_path / "bomb.gz")
 
 

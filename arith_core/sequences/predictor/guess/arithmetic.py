@@ -8,11 +8,11 @@ from functools import lru_cache
 import numpy as np
 import sympy
 
+from arith_core._primes import factors
 from arith_core.sequences.predictor.guess import tables
 from arith_core.sequences.predictor.guess.formula import Frame, Guess, Statement, bits_of, equation, holds, k, n
 from arith_core.sequences.predictor.guess.recurrences import Guesses
 from arith_core.sequences.predictor.guess.relations import Column, Series, fit
-from arith_core.sequences.primes import factors
 
 
 def _series(name: str, values: tables.Ints, first: int, count: int) -> Series:

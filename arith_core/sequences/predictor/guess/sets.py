@@ -10,11 +10,11 @@ import numpy as np
 import sympy
 from numpy.typing import NDArray
 
+from arith_core._primes import is_prime
 from arith_core.sequences.predictor.guess import tables
 from arith_core.sequences.predictor.guess.formula import Frame, Guess, Statement, bits_of, equation, holds, k, n
 from arith_core.sequences.predictor.guess.recurrences import Guesses
 from arith_core.sequences.predictor.guess.tables import SIEVE_SIZE, TABLE_SIZE, Ints
-from arith_core.sequences.primes import is_prime
 
 Flags = NDArray[np.bool_]
 _MOST_CONDITIONS, _LONGEST_SCAN, _LARGEST = 4, 300_000, 10**7

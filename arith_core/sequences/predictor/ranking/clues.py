@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from arith_core._primes import is_prime
 from arith_core.sequences.oeis.corpus import MAX_TERMS
 from arith_core.sequences.predictor.guess.formula import bits_of
 from arith_core.sequences.predictor.ranking.evidence import Evidence
-from arith_core.sequences.primes import is_prime
 
 Clues = NDArray[np.float32]  # [candidates, N_CLUES]
 FAMILIES = (

@@ -135,7 +135,7 @@ class RankerTask(Task[Ranker, ClueBatch]):
         sequences = self._unused[: config.test_size]
         if config.test_part == "test":
             sequences = sample(self.parts["test"], held_out_stream("test", self.test_seed), config.test_size)
-        details = {kind: self._score_kind(model, sequences, kind) for kind in KINDS}
+        details: dict[str, Any] = {kind: self._score_kind(model, sequences, kind) for kind in KINDS}
         probe = probe_keywords(self.network, self.corpus, config.test_part, min(_PROBE_SIZE, len(sequences)))
         metrics = {sources: details["last"][sources]["top_1"] for sources in SOURCES}
         return Evaluation(metrics, {**details, "probe": probe})

@@ -1,0 +1,1 @@
+"""Theorem 4.1: a one-layer, four-head decoder that adds exactly, with its weights set by hand."""
