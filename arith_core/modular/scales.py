@@ -28,7 +28,14 @@ SMOKE: Settings = LAPTOP | {
     "n_terms": 3,
     "test_size": 500,
 }
-FULL: Settings = LAPTOP | {"n_layers": 4, "n_heads": 2, "d_model": 64, "d_mlp": 128, "steps": 8000, "batch_size": 256}
+FULL: Settings = LAPTOP | {"n_heads": 2, "d_model": 64, "d_mlp": 128}
+# The largest N that each budget is for. A longer sum needs more steps to leave the plateau, and each step costs more.
+FULL_BUDGETS: dict[int, Settings] = {
+    16: {"n_heads": 4, "steps": 5000, "batch_size": 512},
+    32: {"steps": 8000, "batch_size": 512},
+    64: {"n_layers": 4, "steps": 10_000, "batch_size": 384, "precision": "bf16"},
+    128: {"n_layers": 4, "steps": 12_000, "batch_size": 192, "precision": "bf16"},
+}
 PAPER: Settings = {
     "n_layers": 4,
     "n_heads": 4,

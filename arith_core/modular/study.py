@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 from arith_core.modular.curriculum import CurriculumTask
 from arith_core.modular.merged import MergedTask
-from arith_core.modular.scales import FULL, LAPTOP, PAPER, SMOKE, TINY
+from arith_core.modular.scales import FULL, FULL_BUDGETS, LAPTOP, PAPER, SMOKE, TINY
 from arith_core.modular.settings import ModularSettings
 from arith_core.modular.task import ModularTask
 
@@ -18,9 +18,18 @@ class PublishedConfig(ModularSettings):
         "smoke": SMOKE,
         "quick": LAPTOP | {"n_layers": 3, "steps": 2000},
         "laptop": LAPTOP,
-        "full": FULL | _AUTHORS_CHOICES,
+        "full": FULL | FULL_BUDGETS[16] | _AUTHORS_CHOICES,
         "paper": PAPER | _AUTHORS_CHOICES | {"train_size": 10_000_000, "pool_token_output": False},
     }
+
+    @classmethod
+    def at(cls, scale: str = "laptop", /, **settings: Any) -> Self:
+        """At full scale, the budget is the one for `n_terms`."""
+        n_terms = settings.get("n_terms")
+        if scale == "full" and isinstance(n_terms, int):
+            fitting = next((largest for largest in FULL_BUDGETS if n_terms <= largest), max(FULL_BUDGETS))
+            settings = FULL | FULL_BUDGETS[fitting] | settings
+        return super().at(scale, **settings)
 
     @classmethod
     def small(cls, scale: str = "laptop", /, **settings: Any) -> Self:

@@ -26,12 +26,13 @@ _SHIPPED = (
     | {"steps": 7500, "batch_size": 64, "micro_batches": 4, "lr": 3e-3, "weight_decay": 0.03}
     | {"warmup": 0.01, "cooldown": 0.6, "n_checks": 40, "test_size": None, "next_size": 10_000}
 )
+_SHIPPED_FULL = _SHIPPED | {"steps": 10_000, "batch_size": 128, "micro_batches": 6}
 
 
 class SequencesConfig(PublishedConfig):
     """The settings of IntSeqBERT. docs/settings.md explains each."""
 
-    scales: ClassVar = {**PublishedConfig.scales, "shipped": _SHIPPED}
+    scales: ClassVar = {**PublishedConfig.scales, "shipped": _SHIPPED, "shipped_full": _SHIPPED_FULL}
 
     relative: bool = False  # RoPE, and μ as an offset from the neighbours
     trained_sigma: bool = False

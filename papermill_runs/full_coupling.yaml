@@ -1,0 +1,29 @@
+# Cho et al.'s own problems with our network, most valuable first. A baseline that stays at 0 has one seed.
+- train: multiplication
+  parameters: {scale: full}
+  grid: {seed: &seeds [0, 1, 2]}
+- train: coupling  # with our extensions
+  parameters: {scale: full, decoys: 24, sharpen: 1.5}
+  grid: {seed: *seeds}
+- train: coupling
+  parameters: {scale: full}
+  grid: {seed: *seeds}
+- train: multiplication
+  parameters: {scale: full, positions: rope}
+- train: coupling
+  parameters: {scale: full, positions: rope}
+- train: coupling
+  parameters: {scale: full, scratchpad: false}
+- train: coupling
+  parameters: {scale: full, layout: no_reversal}
+- train: coupling
+  parameters: {scale: full, layout: no_leading_zeros}
+  grid: {seed: *seeds}
+- train: multiplication  # with our extensions
+  parameters: {scale: full, decoys: 16, sharpen: 1.5}
+- train: coupling
+  parameters: {scale: full}
+  grid: {positions: [nope, fire]}
+- train: multiplication
+  parameters: {scale: full}
+  grid: {positions: [nope, fire]}

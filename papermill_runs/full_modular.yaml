@@ -1,0 +1,49 @@
+# Saxena et al.'s own problems with our network, most valuable first. A baseline that stays at chance has one seed.
+- train: modular
+  parameters: {scale: full, n_terms: 128}
+- train: modular
+  parameters: {scale: full, n_terms: 128, grow_from: 4, q: 974269, vernier: true, vernier_base: 4}
+- train: modular
+  parameters: {scale: full, n_terms: 64}
+- train: modular
+  parameters: {scale: full}
+  grid: {n_terms: [16, 32], seed: &seeds [0, 1, 2]}
+- train: modular
+  parameters: {scale: full, sampler: default}
+  grid: {n_terms: [16, 128]}
+- train: modular
+  parameters: {scale: full, q: 974269, vernier: true}
+  grid: {seed: *seeds}
+- train: modular
+  parameters: {scale: full, alpha: 0.0}
+  grid: {seed: *seeds}
+- train: modular  # the paper's count of examples for this problem: 1.75 million
+  parameters: &cost {scale: full, n_terms: 18, q: 3329, steps: 6800, batch_size: 256}
+  grid: {seed: *seeds}
+- train: modular
+  parameters: *cost
+  grid: {sampler: [default]}
+- train: modular
+  parameters: {scale: full, sampler: uni}
+  grid: {n_terms: [16, 32], seed: *seeds}
+- train: modular
+  parameters: {scale: full, n_terms: 32, filler: 102}
+  grid: {seed: *seeds}
+- train: modular  # each example 100 times
+  parameters: {scale: full, n_terms: 32, train_size: 40960}
+  grid: {seed: *seeds}
+- train: modular
+  parameters: {scale: full, curriculum: hard, switch_share: 0.1}
+  grid: {seed: *seeds}
+- train: modular
+  parameters: {scale: full, n_terms: 32, output: token}
+  grid: {seed: *seeds}
+- train: modular
+  parameters: {scale: full, sampler: default}
+  grid: {n_terms: [32, 64]}
+- train: modular
+  parameters: {scale: full}
+  grid: {curriculum: [hard, both], switch_share: [0.01, 0.03, 0.1]}
+- train: modular
+  parameters: {scale: full}
+  grid: {curriculum: [hard, both], switch_loss: [0.01, 0.001]}
