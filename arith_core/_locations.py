@@ -28,6 +28,10 @@ def cache_dir() -> Path:
     return user_cache_path("arith-core")
 
 
+def own_corpora_dir() -> Path:
+    return cache_dir() / "corpora"
+
+
 def pretrained_dir() -> Path:
     return Path(__file__).parent / "pretrained"
 

@@ -16,6 +16,8 @@ def explain(error: ValidationError, known: Iterable[str], kind: str) -> UserErro
         if found["type"] == "extra_forbidden":
             # A misspelling also leaves the real name missing; the first is the cause.
             return unknown_name(kind, name, known)
+        if isinstance(cause := found.get("ctx", {}).get("error"), UserError) and name:
+            return UserError(f"{kind} {name}: {cause}")  # such as a plug-in that cannot be imported
         if found["type"] == "missing":
             message = f"{kind} {name} is missing"
         elif name:

@@ -5,11 +5,17 @@ import signal
 from collections.abc import Iterable
 
 
-class UserError(ValueError):
+class _OneLine(Exception):
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of a traceback."""
+        return [f"{type(self).__name__}: {self}"]
+
+
+class UserError(_OneLine, ValueError):
     """A setting or a file is wrong; the message names the cause."""
 
 
-class RunError(RuntimeError):
+class RunError(_OneLine, RuntimeError):
     """The request was sound, but the work failed."""
 
 

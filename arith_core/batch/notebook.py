@@ -54,7 +54,7 @@ def run_notebook(
             stdout_file=log,
         )
     except PapermillExecutionError as error:
-        if error.ename == UserError.__name__:
+        if error.ename in ("UserError", "DamagedError", "NewerFormatError"):
             raise UserError(error.evalue) from None
         if error.ename == StoppedError.__name__:
             raise StoppedError(error.evalue) from None

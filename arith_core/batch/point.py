@@ -21,6 +21,8 @@ from arith_core._execution import Execution
 from arith_core._files import write_text
 from arith_core._locations import OEIS_VARIABLE, OUTPUT_VARIABLE, STORE_VARIABLE, recorded_dir
 from arith_core.batch.sweep_file import Point
+from arith_core.training import Store
+from arith_core.training.identity.source import STUDY_PACKAGES, source_digest
 
 DONE, LOG, RUNNING = "done", "log.txt", "running.lock"  # files in a point's folder
 _THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
@@ -46,6 +48,8 @@ def forget_finished(points: Sequence[Point], out: Path) -> None:
 def _stamp(point: Point) -> str:
     """What else decides a point's result, apart from the parameters that its folder is named after."""
     settings = json.dumps([os.environ.get(name, "") for name in (OEIS_VARIABLE, STORE_VARIABLE)])
+    # A notebook's runs are known only by running it, so any edit to the package makes it run again.
+    settings += str([source_digest(name) for name in STUDY_PACKAGES]) if isinstance(point.program, Path) else ""
     notebook = point.program.read_bytes() if isinstance(point.program, Path) else b""
     return hashlib.sha256(notebook + settings.encode()).hexdigest()
 
@@ -60,7 +64,7 @@ def finished_earlier(point: Point, folder: Path) -> Outcome | None:
         name = f"{run['key']}.json"
         if not (Path(run["store"]) / name).exists() and not (recorded_dir() / name).exists():
             return None
-    if (config := point.config()) and [run["key"] for run in runs] != [config.key]:
+    if (config := point.config()) and not Store().find(config):
         return None
     return Outcome(point, folder, "done earlier")
 

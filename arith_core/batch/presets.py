@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from arith_core.errors import unknown_name
+from arith_core.errors import UserError, unknown_name
 
 if TYPE_CHECKING:
     from arith_core.training import Config
@@ -23,6 +23,9 @@ PRESETS = {
 
 
 def preset_class(preset: str) -> "type[Config]":
+    """`preset` may also be the import path of a user's class."""
+    if ":" in preset:
+        return _own_class(preset)
     if preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
     module, _, name = PRESETS[preset].partition(".")
@@ -30,8 +33,19 @@ def preset_class(preset: str) -> "type[Config]":
     return study
 
 
+def _own_class(path: str) -> "type[Config]":
+    from arith_core._plugins import import_object
+    from arith_core.training import Config
+
+    found = import_object(path)
+    if not (isinstance(found, type) and issubclass(found, Config)):
+        raise UserError(f"{path} is no subclass of arith_core.training.Config")
+    return found
+
+
 def preset_config(preset: str, values: Mapping[str, Any]) -> "Config":
     """`values` holds settings, and perhaps `scale`."""
-    return preset_class(preset).at(
-        str(values.get("scale", "laptop")), **{name: value for name, value in values.items() if name != "scale"}
-    )
+    study, settings = preset_class(preset), dict(values)
+    if not hasattr(study, "scales"):
+        return study(**settings)
+    return study.at(str(settings.pop("scale", "laptop")), **settings)

@@ -32,7 +32,7 @@ def _state(point: Point, folder: Path, store: Store) -> str:
     config = point.config()
     if finished_earlier(point, folder) or (config and store.find(config)):
         return "done"
-    if _is_held(folder / RUNNING) or (config and _is_held(store.path(config, LOCK))):
+    if _is_held(folder / RUNNING) or (config and _is_held(store.folder / f"{config.key}{LOCK}")):
         return "running"
     return "left"
 

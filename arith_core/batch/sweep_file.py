@@ -47,7 +47,7 @@ class Point:
     def name(self) -> str:
         """The point's folder. It does not depend on the rest of the grid, so a grown sweep keeps its results."""
         identity = json.dumps(self.parameters, sort_keys=True).encode()
-        return f"{self.title}-{hashlib.sha256(identity).hexdigest()[:8]}"
+        return f"{self.title.replace(':', '-')}-{hashlib.sha256(identity).hexdigest()[:8]}"
 
     def config(self) -> Config | None:
         """None for a notebook, which chooses its runs as it goes."""

@@ -36,8 +36,9 @@ def train(
 ) -> None:
     """Train one run, or load it if it exists.
 
-    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, sequences or ranker. A KEY is any of
-    its settings, or `scale`: smoke, quick, laptop (the default), full or paper.
+    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, sequences or ranker, or the import
+    path of your own config class. A KEY is any of its settings, or `scale`: smoke, quick, laptop (the default),
+    full or paper.
 
     \b
     Examples: arith train modular n_terms=16 q=3329 sampler=uni
@@ -49,13 +50,13 @@ def train(
 def train_and_report(config: "Config", out: Path | None, fresh: bool, execution: Execution, as_json: bool) -> None:
     from arith_core.training import Store
     from arith_core.training.ranks import Ranks, joined_ranks
-    from arith_core.training.runner import provide_runs
+    from arith_core.training.request import Request
 
     store = Store(out)
     with joined_ranks(execution.device) as own_device:
         leads = Ranks.current().leads
         try:
-            (run,) = provide_runs([config], store, dataclasses.replace(execution, device=own_device), fresh)
+            (run,) = Request(store, dataclasses.replace(execution, device=own_device), fresh).runs([config])
         except StoppedError:
             if not leads:
                 return
@@ -69,11 +70,11 @@ def train_and_report(config: "Config", out: Path | None, fresh: bool, execution:
 
 def _record_path(run: "Run", store: "Store", copy: bool) -> Path:
     """With `copy`, a recorded run is put into the store that the user named."""
-    path = store.path(run.config)
+    path = store.folder / f"{run.key}.json"
     if run.source != "recorded":
         return path
     original = store.recorded / path.name
-    if not copy:
+    if not copy or path.exists():  # what is there already is a run of other code
         return original
     write_text(path, original.read_text(encoding="utf-8"))
     return path
@@ -82,9 +83,9 @@ def _record_path(run: "Run", store: "Store", copy: bool) -> Path:
 def _report(run: "Run", path: Path, as_json: bool) -> None:
     if run.source != "trained":
         click.echo(f"Loaded the {run.source} run; add --fresh to train it again.", err=True)
-    about = {"run": run.config.key, "path": str(path), "source": run.source}
+    about = {"run": run.key, "path": str(path), "source": run.source}
     about |= run.config.model_dump(include={"corpus"})
     if as_json:
-        click.echo(json.dumps(about | {"metrics": run.metrics}))
+        click.echo(json.dumps(about | {"metrics": run.metrics} | ({"notes": run.notes} if run.notes else {})))
     else:
         echo_fields(about | run.metrics)

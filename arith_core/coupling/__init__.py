@@ -16,9 +16,11 @@ from arith_core.coupling.relative.certificate import Certificate, certify
 from arith_core.coupling.relative.shipped import shipped_model
 from arith_core.coupling.relative.signed import write_signed_addition
 from arith_core.coupling.relative.study import RelativeConfig
-from arith_core.coupling.tokens import Example
+from arith_core.coupling.scoring import solved
+from arith_core.coupling.tokens import VOCABULARY, Example, model_input
 
 __all__ = [
+    "VOCABULARY",
     "Calculation",
     "Certificate",
     "CouplingConfig",
@@ -30,8 +32,10 @@ __all__ = [
     "TextConfig",
     "calculate",
     "certify",
+    "model_input",
     "shipped_decoder",
     "shipped_model",
+    "solved",
     "write_addition",
     "write_parity",
     "write_product",

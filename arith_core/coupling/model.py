@@ -1,11 +1,14 @@
 """A decoder over digits and signs."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from arith_core.coupling.tokens import vocabulary_size
-from arith_core.nn import Activations, Architecture, KVCache, Positions, Transformer
+from arith_core.errors import UserError
+from arith_core.nn import Activations, Architecture, KVCache, Learned, Positions, Transformer
 from arith_core.nn.attention import Attention
 
 # The paper's block: gated GELU, and RMSNorm before and after.
@@ -50,6 +53,18 @@ class ScratchpadModel(nn.Module):
         x = self.embed(tokens)  # [batch, seq, d_model]
         result: Activations = self.body(x, ids if self.coupled else None, cache=cache, patterns=patterns)
         return result
+
+    def require_ids(self, needed: Sequence[int]) -> None:
+        """Learned position tables have a row for each ID that the test grid of their run needed, and no more."""
+        positions = self.body.positions
+        if not (self.coupled and isinstance(positions, Learned)):
+            return
+        largest = [len(table.get_parameter("weight")) - 1 for table in positions.tables]
+        if any(wanted > have for wanted, have in zip(needed, largest, strict=False)):
+            raise UserError(
+                f"this size needs position IDs up to {list(needed)}, and the network's tables end at {largest}; "
+                "train with a larger test grid or max_id"
+            )
 
     @torch.no_grad()
     def start_orthogonal(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -16,6 +17,7 @@ _TOKENS_PER_CACHE = 32_768
 
 def _batches(model: ScratchpadModel, examples: Sequence[Example], n_tokens: int) -> Iterator[TokenBatch]:
     longest = max(len(example.text) for example in examples)
+    model.require_ids(np.max([example.ids.max(axis=1) for example in examples], axis=0).tolist())
     size = max(1, tokens_per_pass(model, n_tokens) // longest)
     for start in range(0, len(examples), size):
         yield to_device(collate(examples[start : start + size]), model)
@@ -27,12 +29,13 @@ def solved(model: ScratchpadModel, examples: Sequence[Example]) -> list[bool]:
 
     One teacher-forced pass is enough: decoding follows the true response until its first wrong token.
     """
-    verdicts: list[bool] = []
-    for batch in _batches(model, examples, _TOKENS_PER_PASS):
-        chosen = model(batch.tokens, batch.ids).argmax(-1)  # [batch, seq]
-        fine = (chosen == batch.targets) | (batch.targets == IGNORED)
-        verdicts += fine.all(-1).tolist()
-    return verdicts
+    return [verdict for batch in _batches(model, examples, _TOKENS_PER_PASS) for verdict in solved_rows(model, batch)]
+
+
+def solved_rows(model: ScratchpadModel, batch: TokenBatch) -> list[bool]:
+    chosen = model(batch.tokens.long(), batch.ids.long()).argmax(-1)  # [batch, seq]
+    fine = (chosen == batch.targets) | (batch.targets == IGNORED)
+    return list(fine.all(-1).tolist())
 
 
 @torch.no_grad()

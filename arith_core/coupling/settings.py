@@ -1,12 +1,15 @@
 """The settings that parity, addition and multiplication share."""
 
+import math
 from abc import abstractmethod
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from arith_core._plugins import Plugin
 from arith_core.coupling.problem import Problem, Size
 from arith_core.training import Config
+from arith_core.training.config import Workload
 
 # What the paper's three tasks have in common.
 PAPER: dict[str, Any] = {
@@ -28,7 +31,13 @@ PAPER: dict[str, Any] = {
 
 
 class ScratchpadSettings(Config):
-    positions: Literal["coupled", "nope", "rope", "fire"] = "coupled"
+    test_settings: ClassVar = frozenset(
+        {"test_size", "cell_size", "grid_step", "score_answers"}
+        | {"test_operands", "test_digits", "test_bits", "far_factor", "far_size"}
+    )
+
+    positions: Literal["coupled", "nope", "rope", "fire"] | Plugin = "coupled"
+    loss: Plugin | None = None  # None: cross-entropy
     scratchpad: bool = True
     label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     max_id: PositiveInt | None = None  # of the position tables; None: what the test grid needs
@@ -70,6 +79,14 @@ class ScratchpadSettings(Config):
     @property
     def largest_ids(self) -> tuple[int, ...]:
         return tuple(self.max_id or needed for needed in self.needed_ids)
+
+    def workload(self) -> Workload:
+        """A text has about two tokens for each bit, or for each pair of an operand and a place."""
+        largest = [values[-1] for values in self.axes.values()]
+        in_grid = 2 * math.prod(map(sum, self.axes.values())) * self.cell_size
+        at_corner = 2 * math.prod(self.far_corner) * self.test_size
+        in_cell = 2 * math.prod(largest) * self.cell_size
+        return Workload(2 * math.prod(self.box), 2 * math.prod(largest), max(at_corner, in_cell), in_grid + at_corner)
 
     @model_validator(mode="after")
     def _positions_fit(self) -> Self:

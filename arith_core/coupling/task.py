@@ -1,6 +1,7 @@
 """Training inside a box of sizes, and testing on a grid that reaches past it."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -10,16 +11,25 @@ from torch.nn import functional
 
 from arith_core.coupling.model import BLOCK, T5_BLOCK, ScratchpadModel
 from arith_core.coupling.problem import Part, Size, cell_problems
-from arith_core.coupling.scoring import answered, solved
+from arith_core.coupling.scoring import answered, solved, solved_rows
 from arith_core.coupling.settings import ScratchpadSettings
-from arith_core.coupling.tokens import IGNORED, Example, TokenBatch, token_batches, token_piece, vocabulary_size
+from arith_core.coupling.tokens import (
+    IGNORED,
+    Example,
+    TokenBatch,
+    texts_of,
+    token_batches,
+    token_piece,
+    vocabulary_size,
+)
 from arith_core.errors import UserError
 from arith_core.nn import FIRE, Learned, Positions, Rotary
 from arith_core.training import Evaluation, Task, random_stream
-from arith_core.training.batches import Cut, choose_cut
+from arith_core.training.batches import Cut, choose_cut, to_device
 from arith_core.training.streams import training_stream
 
 VALIDATION_SIZE = 50
+_MOST_AUDITED = 20_000  # training problems
 
 
 def at_random_start(example: Example, largest_ids: Sequence[int], rng: np.random.Generator) -> Example:
@@ -50,7 +60,9 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
     def build_model(self) -> ScratchpadModel:
         config = self.config
         arch = config.architecture(causal=True, **(T5_BLOCK if config.like_t5 else BLOCK))
-        model = ScratchpadModel(arch, self.positions(), config.positions == "coupled", self.n_tokens, config.like_t5)
+        positions = self.positions()
+        coupled = config.positions == "coupled" or positions.coupled
+        model = ScratchpadModel(arch, positions, coupled, self.n_tokens, config.like_t5)
         if config.orthogonal_start:
             model.start_orthogonal()
         return model
@@ -66,6 +78,10 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
                 return FIRE(config.n_layers, config.n_heads, config.fire_threshold, config.fire_layers)
             case "nope":
                 return Positions()
+        own = config.positions(arch=config.architecture(causal=True), largest_ids=self.largest_ids)
+        if not isinstance(own, Positions):
+            raise UserError(f"positions {config.positions} must make an arith_core.nn.Positions, not {own!r:.40}")
+        return own
 
     # Training.
 
@@ -93,7 +109,12 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
         )
 
     def loss(self, model: ScratchpadModel, batch: TokenBatch) -> Tensor:
-        return response_loss(model, batch, self.config.label_smoothing)
+        if self.config.loss is None:
+            return response_loss(model, batch, self.config.label_smoothing)
+        scored = batch.targets != IGNORED
+        logits = model(batch.tokens.long(), batch.ids.long())[scored]  # [targets, vocabulary]
+        mean_loss: Tensor = self.config.loss(logits, batch.targets[scored].long()).mean()
+        return mean_loss * scored.sum() * batch.share
 
     # Scoring.
 
@@ -104,8 +125,28 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
             "far_corner": self._accuracy(model, "validation", self.config.far_corner, count),
         }
 
+    def score_training(self, model: ScratchpadModel) -> dict[str, float]:
+        steps = range(math.ceil(VALIDATION_SIZE / self.config.batch_size))
+        batches = [to_device(batch, model) for step in steps for batch in self.batches(step)]
+        return {"solved": fmean(verdict for batch in batches for verdict in solved_rows(model, batch))}
+
+    def audit(self) -> list[str]:
+        config = self.config
+        if config.train_size is None:
+            return []
+        n_read = min(config.train_size, config.steps * config.batch_size, _MOST_AUDITED)
+        trained = {text for step in range(math.ceil(n_read / config.batch_size)) for text in self.texts_of_step(step)}
+        inside = [size for size in itertools.product(*config.axes.values()) if all(np.less_equal(size, config.box))]
+        tested = [one for size in inside for one in cell_problems(self.problem, "test", size, config.cell_size)]
+        share = fmean(example.text in trained for example in tested)
+        return [f"at least {share:.1%} of the test problems inside the box are in the training set"] if share else []
+
+    def texts_of_step(self, step: int) -> list[str]:
+        return [text for batch in self.batches(step) for text in texts_of(batch)]
+
     def evaluate(self, model: ScratchpadModel) -> Evaluation:
         config, axes = self.config, self.config.axes
+        model.require_ids(config.needed_ids)
         sizes = list(itertools.product(*axes.values()))
         cells = np.array(self._test(model, "the grid", sizes, config.cell_size))
         corners = [config.box, config.far_corner]

@@ -92,6 +92,18 @@ def collate(examples: Sequence[Example], share: float = 1.0, length: int | None 
     return TokenBatch(torch.from_numpy(tokens), torch.from_numpy(ids), torch.from_numpy(targets), torch.tensor(share))
 
 
+def model_input(examples: Example | Sequence[Example]) -> tuple[Tensor, Tensor]:
+    """Tokens and IDs, from BOS to the last token of the response: `model(*model_input(example))`."""
+    batch = collate([examples] if isinstance(examples, Example) else examples)
+    return batch.tokens, batch.ids
+
+
+def texts_of(batch: TokenBatch) -> list[str]:
+    """Each row's query and response, without BOS and padding."""
+    ends = (batch.targets == VOCABULARY.index(EOS)).int().argmax(dim=1).tolist()
+    return [detokenize(row[1 : end + 1].long().numpy()) for row, end in zip(batch.tokens, ends, strict=True)]
+
+
 def token_batches(examples: Sequence[Example], cut: Cut) -> list[TokenBatch]:
     """One step's micro-batches. Every target of the step has the same share of its loss."""
     n_targets = sum(len(example.response) + 1 for example in examples)

@@ -1,7 +1,8 @@
 """Modular addition, learned from sparse training data (Saxena et al., 2025).
 
 The paper, in reading order: `samplers`, `angles`, `model`, `functions`, `scoring`, `task`, `study`; then its baseline
-`curriculum`, its application `lwe`, and its other tasks in `strings/`. Past the paper: `growth/` and `exact/`.
+`curriculum`, its application `lwe`, and its other tasks in `strings/`. Past the paper: `growth/`, `split/`
+and `exact/`.
 """
 
 from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
@@ -9,6 +10,7 @@ from arith_core.modular.exact.calculator import calculate
 from arith_core.modular.exact.shipped import shipped_vernier
 from arith_core.modular.exact.study import ModularConfig
 from arith_core.modular.exact.vernier import Vernier
+from arith_core.modular.inputs import model_input
 from arith_core.modular.lwe import LweConfig
 from arith_core.modular.samplers import SAMPLERS, kl_from_uniform, sample_terms
 from arith_core.modular.scoring import chance
@@ -25,6 +27,7 @@ __all__ = [
     "decode_angle",
     "encode_angle",
     "kl_from_uniform",
+    "model_input",
     "regularised_loss",
     "sample_terms",
     "shipped_vernier",

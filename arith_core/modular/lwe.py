@@ -17,6 +17,7 @@ from arith_core.modular.scoring import circle_distance, score
 from arith_core.modular.settings import NetworkSettings
 from arith_core.modular.task import VALIDATION_SIZE, ResidueBatch
 from arith_core.training import Evaluation, Task, random_stream
+from arith_core.training.config import Workload
 from arith_core.training.streams import held_out_stream
 
 # As shares of q. A wrong guess leaves uniform residuals, whose root mean square is at least 0.27.
@@ -55,6 +56,9 @@ class LweConfig(NetworkSettings):
         if self.probes > self.test_size:
             raise ValueError(f"probes={self.probes} is more than test_size={self.test_size}")
         return self
+
+    def workload(self) -> Workload:
+        return Workload.of_equal_problems(self.n_terms, self.test_size)
 
     def task(self) -> "LweTask":
         return LweTask(self)
@@ -108,6 +112,10 @@ class LweTask(Task[ResidueModel, ResidueBatch]):
     def validate(self, model: ResidueModel) -> dict[str, float]:
         size = max(self.config.probes, min(VALIDATION_SIZE, self.config.test_size))
         return self._attack(model, "validation", size).metrics
+
+    def score_training(self, model: ResidueModel) -> dict[str, float]:
+        a, b = self.samples(random_stream("train", self.config.seed, 0), self.config.batch_size)
+        return score(predict(model, encode_angle(a, self.config.q)), b, self.config.q).metrics
 
     def evaluate(self, model: ResidueModel) -> Evaluation:
         return self._attack(model, "test", self.config.test_size)

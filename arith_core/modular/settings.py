@@ -1,12 +1,14 @@
 """The settings of the modular study. `study` gives them their scales, and picks the task."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from arith_core._plugins import Plugin
 from arith_core.modular.samplers import LARGEST_Q, Sampler
 from arith_core.nn import Architecture
 from arith_core.training import Config
+from arith_core.training.config import Workload
 
 Function = Literal["sum", "product", "scalar_product", "asymmetric"]
 Mix = Literal["hard", "both"]
@@ -26,16 +28,19 @@ class NetworkSettings(Config):
 
 
 class ModularSettings(NetworkSettings):
+    test_settings: ClassVar = frozenset({"test_size", "n_terms", "q", "vernier", "vernier_base"})
+
     n_terms: int = Field(default=16, ge=1, le=4096)
     q: int = Field(default=257, ge=2, le=LARGEST_Q)
-    sampler: Sampler = "inv_sqrt"
+    sampler: Sampler | Plugin = "inv_sqrt"
     filler: int = Field(default=0, ge=0)
     alpha: float = Field(default=1e-4, ge=0)  # weight of the loss's regulariser
     train_size: PositiveInt | None = None  # None: every example is fresh
     test_size: PositiveInt = 10_000
     micro_batches: PositiveInt = 1  # above 1, each problem's fillers share a token: the same gradient, for less work
 
-    function: Function = "sum"
+    function: Function | Plugin = "sum"
+    loss: Plugin | None = None  # None: the paper's, or cross-entropy for a token output
     inner_power: int = Field(default=1, ge=1, le=100)  # j and k in (Σ a_i^j)² + a_1^k
     first_power: int = Field(default=1, ge=1, le=100)
     embedding: Literal["angular", "token"] = "angular"
@@ -58,6 +63,9 @@ class ModularSettings(NetworkSettings):
     @property
     def pools(self) -> bool:
         return self.output == "angular" or self.pool_token_output
+
+    def workload(self) -> Workload:
+        return Workload.of_equal_problems(self.n_inputs, self.test_size)
 
     @model_validator(mode="before")
     @classmethod

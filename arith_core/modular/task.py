@@ -1,7 +1,8 @@
 """Training on any sampler, and testing on uniform problems."""
 
+import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from arith_core.modular.angles import encode_angle, regularised_loss
+from arith_core.modular.audit import share_trained_on, target_notes
 from arith_core.modular.functions import draw_inputs, true_values
 from arith_core.modular.model import ResidueModel, predict, start_small
 from arith_core.modular.samplers import Residues
@@ -21,6 +23,7 @@ from arith_core.training.streams import held_out_stream, training_stream
 
 VALIDATION_SIZE = 1000
 _LOGITS_AT_ONCE = 2**24
+_PROBLEMS_PER_PART = 20_000
 
 
 class ResidueBatch(NamedTuple):
@@ -72,6 +75,9 @@ class ModularTask(Task[ResidueModel, ResidueBatch]):
         return self.output_loss(model(batch.terms), batch.target)
 
     def output_loss(self, output: Tensor, target: Tensor) -> Tensor:
+        if self.config.loss is not None:
+            own: Tensor = self.config.loss(output, target).mean()
+            return own
         if self.config.output == "token":
             return functional.cross_entropy(output, target)
         return regularised_loss(output, target, self.config.alpha)
@@ -81,6 +87,33 @@ class ModularTask(Task[ResidueModel, ResidueBatch]):
     def validate(self, model: ResidueModel) -> dict[str, float]:
         terms = self.held_out_terms("validation", min(VALIDATION_SIZE, self.config.test_size))
         return self._score(model, terms).metrics
+
+    def score_training(self, model: ResidueModel) -> dict[str, float]:
+        return self._score(model, self.trained_terms(VALIDATION_SIZE)).metrics
+
+    def trained_terms(self, size: int) -> Residues:
+        """From the first steps."""
+        steps = range(math.ceil(size / self.config.batch_size))
+        return np.concatenate([self.training_terms(step) for step in steps])[:size]
+
+    def audit(self) -> list[str]:
+        config, notes = self.config, []
+        scores_as_usual = type(self).evaluate.__module__.startswith("arith_core.") and "evaluate" not in vars(self)
+        if config.own_code() and scores_as_usual:
+            terms, target, *_ = cast(tuple[Tensor, ...], self.batches(0)[0])
+            notes += target_notes(config, terms, target) if config.micro_batches == 1 or not config.filler else []
+        if config.train_size and not config.curriculum and self._may_overlap(config.train_size):
+            steps = range(min(config.steps, math.ceil(config.train_size / config.batch_size)))
+            test = self.held_out_terms("test", config.test_size)
+            if share := share_trained_on(config, test, map(self.training_terms, steps)):
+                notes.append(f"{share:.1%} of the test problems are in the training set; train_fraction splits them")
+        return notes
+
+    def _may_overlap(self, train_size: int) -> bool:
+        config = self.config
+        n_terms, q = config.n_inputs, config.q
+        n_problems = math.comb(q + n_terms - 1, n_terms) if config.is_symmetric else q**n_terms
+        return bool(n_problems < 1000 * train_size * config.test_size)
 
     def evaluate(self, model: ResidueModel) -> Evaluation:
         config = self.config
@@ -101,12 +134,14 @@ class ModularTask(Task[ResidueModel, ResidueBatch]):
         inputs = self._encode(terms, config.embedding)
         truth = true_values(config, terms)
         if config.output == "angular":
-            return score(predict(model, inputs), truth, config.q)
+            starts = self.scorecard.watched("the test problems", range(0, len(terms), _PROBLEMS_PER_PART))
+            parts = [predict(model, inputs[start : start + _PROBLEMS_PER_PART]) for start in starts]
+            return score(np.concatenate(parts), truth, config.q)
 
         circle = encode_angle(np.arange(config.q), config.q)  # [q, 2]
         chunk_size = _LOGITS_AT_ONCE // config.q
         points, answers = [], []
-        for start in range(0, len(terms), chunk_size):
+        for start in self.scorecard.watched("the test problems", range(0, len(terms), chunk_size)):
             logits = predict(model, inputs[start : start + chunk_size])  # [problems, q]
             # The point of a distribution over tokens is its mean on the circle.
             points.append(softmax(logits, axis=-1) @ circle)

@@ -6,6 +6,7 @@ Shapes: `batch`, `seq` (the tokens of this call), `keys` (those and the cached o
 
 from arith_core.nn.architecture import Architecture
 from arith_core.nn.cache import KVCache
+from arith_core.nn.hooks import ablate, hook_names, hooked, patch, run_with_cache
 from arith_core.nn.positions import FIRE, Learned, Positions, Rotary, Sinusoidal
 from arith_core.nn.transformer import Activations, Transformer
 
@@ -19,4 +20,9 @@ __all__ = [
     "Rotary",
     "Sinusoidal",
     "Transformer",
+    "ablate",
+    "hook_names",
+    "hooked",
+    "patch",
+    "run_with_cache",
 ]

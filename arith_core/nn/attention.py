@@ -9,6 +9,7 @@ from torch.nn import functional
 from arith_core.nn.architecture import Architecture
 from arith_core.nn.cache import KVCache
 from arith_core.nn.dropout import Dropout
+from arith_core.nn.hooks import HookPoint
 from arith_core.nn.positions import Positions
 
 
@@ -39,15 +40,17 @@ class Attention(nn.Module):
         self.value = nn.Linear(arch.d_model, width, bias=arch.bias)
         self.out = nn.Linear(width, arch.d_model, bias=arch.bias)
         self.dropout = Dropout(arch.dropout)
+        self.hook_q, self.hook_k, self.hook_v = (HookPoint(by_head=True) for _ in range(3))
+        self.hook_pattern, self.hook_z = HookPoint(by_head=True), HookPoint(by_head=True)
 
     def forward(self, x: Tensor, source: Tensor, context: Context) -> Tensor:
         """Each token of `x` reads from the tokens of `source`. In self-attention the two are the same."""
         query = self._split_heads(self.query(x))  # [batch, heads, seq, d_head]
         key = self._split_heads(self.key(source))  # [batch, heads, seq, d_head]
-        value = self._split_heads(self.value(source))  # [batch, heads, seq, d_head]
+        value = self.hook_v(self._split_heads(self.value(source)))  # [batch, heads, seq, d_head]
 
-        query = context.positions.rotate(query, context.ids)
-        key = context.positions.rotate(key, context.ids)
+        query = self.hook_q(context.positions.rotate(query, context.ids))
+        key = self.hook_k(context.positions.rotate(key, context.ids))
         if context.cache is not None:
             key = context.cache.extend(f"key{self.layer}", key)  # [batch, heads, keys, d_head]
             value = context.cache.extend(f"value{self.layer}", value)
@@ -58,7 +61,7 @@ class Attention(nn.Module):
         else:
             heads = self._attend(query, key, value, bias, context)  # [batch, heads, seq, d_head]
 
-        side_by_side = heads.transpose(1, 2).flatten(2)  # [batch, seq, heads × d_head]
+        side_by_side = self.hook_z(heads).transpose(1, 2).flatten(2)  # [batch, seq, heads × d_head]
         mixed: Tensor = self.out(side_by_side)  # [batch, seq, d_model]
         return mixed
 
@@ -78,14 +81,14 @@ class Attention(nn.Module):
         if visible is not None:
             scores = scores.masked_fill(~visible, -torch.inf)
 
-        pattern = scores.softmax(-1)
+        pattern = self.hook_pattern(scores.softmax(-1))
         if context.patterns is not None:
             context.patterns.append(pattern)
         heads: Tensor = self.dropout(pattern) @ value
         return heads
 
     def _may_fuse(self, query: Tensor, context: Context) -> bool:
-        if context.patterns is not None:
+        if context.patterns is not None or self.hook_pattern.in_use:
             return False
         # The CPU's fused kernel has no dropout, and in bfloat16 it is several times slower than two plain products.
         return not (query.is_cpu and (self.dropout.active or query.dtype == torch.bfloat16))

@@ -13,6 +13,8 @@ _FIRE_WIDTH = 32
 class Positions(nn.Module):
     """No positions at all (NoPE), and the base of the other schemes."""
 
+    coupled = False  # for a scheme of your own: True asks for a task's coupled IDs, in place of 0, 1, 2...
+
     def embed(self, x: Tensor, ids: Tensor) -> Tensor:
         """Act on the input [batch, seq, d_model]."""
         return x

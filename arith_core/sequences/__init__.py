@@ -1,14 +1,15 @@
 """IntSeqBERT on the OEIS (Nakasho).
 
 The paper, in reading order: `features`, `model`, `task`, `scoring`, `solver/`, `answers`, `spectrum`, and the settings
-in `study`. Its data is in `oeis/`. Past the paper: `extended/` (a better network and solver) and `predictor/` (all that
-only `arith next` needs).
+in `study`. Its data is in `oeis/`. Past the paper: `extended/` (a better network and solver), `own/` (a user's
+sequences) and `predictor/` (all that only `arith next` needs).
 """
 
 from arith_core.sequences.extended.robust import solve
 from arith_core.sequences.extended.shipped import shipped_network
 from arith_core.sequences.extended.study import SequencesConfig
 from arith_core.sequences.features import encode_terms
+from arith_core.sequences.inputs import model_input
 from arith_core.sequences.oeis.at_hand import load_corpus
 from arith_core.sequences.oeis.corpus import Corpus
 from arith_core.sequences.oeis.files import read_keywords, read_names, read_stripped
@@ -32,6 +33,7 @@ __all__ = [
     "embed_sequences",
     "encode_terms",
     "load_corpus",
+    "model_input",
     "next_terms",
     "noisy_belief",
     "read_keywords",

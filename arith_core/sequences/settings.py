@@ -9,6 +9,8 @@ from arith_core._primes import is_prime
 from arith_core.nn import Architecture
 from arith_core.sequences.model import Encoder, IntSeqBERT, NormedSinusoidal, Vanilla
 from arith_core.sequences.oeis.config import CorpusConfig
+from arith_core.sequences.oeis.corpus import MAX_TERMS
+from arith_core.training.config import Workload
 
 
 class SequencesSettings(CorpusConfig):
@@ -53,6 +55,9 @@ class SequencesSettings(CorpusConfig):
         if self.input_moduli == "all":
             return list(self.moduli)
         return [modulus for modulus in self.moduli if is_prime(modulus) == (self.input_moduli == "primes")]
+
+    def workload(self) -> Workload:
+        return Workload(MAX_TERMS // 4, MAX_TERMS)  # most sequences are far shorter than the longest
 
     def architecture(self, **choices: Any) -> Architecture:
         return super().architecture(**{"activation": self.activation, "final_norm": self.final_norm} | choices)

@@ -28,7 +28,8 @@ class SequencesTask(Task[Encoder, MaskedBatch]):
 
     def __init__(self, config: SequencesSettings) -> None:
         self.config = config
-        self.parts = the_corpus(config.corpus, config.fingerprint, config.test_part).parts
+        self.corpus = the_corpus(config.corpus, config.fingerprint, config.test_part)
+        self.parts = self.corpus.parts
         self.names = list(self.parts["train"])
         self._orders: dict[int, NDArray[np.int64]] = {}  # of the latest epoch
 
@@ -75,6 +76,15 @@ class SequencesTask(Task[Encoder, MaskedBatch]):
     def validate(self, model: Encoder) -> dict[str, float]:
         size = min(_VALIDATION_SIZE, self.config.test_size or _VALIDATION_SIZE)
         return Tally(model, self.held_out("validation", size)).metrics()
+
+    def score_training(self, model: Encoder) -> dict[str, float]:
+        return Tally(model, self.held_out("train", _VALIDATION_SIZE)).metrics()
+
+    def audit(self) -> list[str]:
+        trained, tested = set(self.parts["train"].text.values()), self.parts[self.config.test_part].text.values()
+        n_copies = sum(terms in trained for terms in tested)
+        overlap = f"{n_copies:,} of the {len(tested):,} {self.config.test_part} sequences equal a training entry"
+        return [*self.corpus.notes, overlap] if n_copies else [*self.corpus.notes]
 
     def evaluate(self, model: Encoder) -> Evaluation:
         config = self.config

@@ -32,6 +32,7 @@ class TrainingState:
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
     code: CodeVersion = field(default_factory=code_version)
+    identity: dict[str, Any] | None = None
 
     @classmethod
     def at_start(cls, model: nn.Module, config: Config) -> Self:
@@ -51,18 +52,23 @@ class TrainingState:
     def save(self, path: Path, config: Config) -> None:
         """Each tensor is named `group/name`."""
         tensors = {f"model/{name}": tensor for name, tensor in self.model.state_dict().items()}
-        for number, optimizer in enumerate(self.optimizers):
-            for index, slots in optimizer.state_dict()["state"].items():
-                tensors |= {f"optimizer{number}/{index}.{slot}": tensor for slot, tensor in slots.items()}
+        slots = {
+            f"optimizer{number}/{index}.{name}": value
+            for number, optimizer in enumerate(self.optimizers)
+            for index, state in optimizer.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+        tensors |= {name: value for name, value in slots.items() if isinstance(value, Tensor)}
         device = device_of(self.model)
         tensors[f"rng/{device.type}"] = get_rng_state(device)
         tensors["loss/sum"] = self.loss_sum
         write_tensors(
             path,
-            config.key,
+            _name_of(path),
             tensors,
-            study=config.study,
-            config=config.model_dump(mode="json"),
+            **config.header(),
+            identity=self.identity,
+            plain_slots={name: value for name, value in slots.items() if name not in tensors},  # of a user's optimizer
             step=self.step,
             history=self.history,
             scores=self.scores,
@@ -71,9 +77,9 @@ class TrainingState:
             code=self.code,
         )
 
-    def restore(self, path: Path, key: str) -> None:
-        tensors, header = read_tensors(path, key)
-        groups = split_groups(tensors)
+    def restore(self, path: Path) -> None:
+        tensors, header = read_tensors(path, _name_of(path))
+        groups = split_groups(tensors | header.get("plain_slots", {}))
         try:
             self.model.load_state_dict(groups["model"])
             for number, optimizer in enumerate(self.optimizers):
@@ -91,6 +97,10 @@ class TrainingState:
         # A run that moves to another kind of device goes on with that device's own dropout masks.
         if (rng := groups["rng"].get(device.type)) is not None:
             set_rng_state(device, rng)
+
+
+def _name_of(path: Path) -> str:
+    return path.name.partition(".")[0]
 
 
 def split_groups(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:

@@ -3,16 +3,41 @@
 import hashlib
 import itertools
 import json
+from abc import ABC
 from collections.abc import Container, Mapping, Sequence
-from typing import Any, ClassVar, Literal, Self
+from types import FunctionType
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from torch import nn
 
+from arith_core._plugins import Plugin
 from arith_core._settings import explain
 from arith_core.errors import UserError, unknown_name
 from arith_core.nn import Architecture
 from arith_core.training.task import Task
+
+
+class Workload(NamedTuple):
+    """In tokens, for an estimate of memory and time."""
+
+    longest_example: int = 1  # in training
+    longest_test: int = 1
+    tokens_held: int = 0  # at one time, in the last evaluation
+    tokens_scored: int = 0
+
+    @classmethod
+    def of_equal_problems(cls, length: int, test_size: int) -> "Workload":
+        return cls(length, length, length * test_size, length * test_size)
 
 
 class Config(BaseModel):
@@ -26,6 +51,7 @@ class Config(BaseModel):
 
     study: ClassVar[str]
     scales: ClassVar[Mapping[str, Mapping[str, Any]]]
+    test_settings: ClassVar[frozenset[str]] = frozenset({"test_size"})  # those that may change after training
 
     seed: int = Field(default=0, ge=0, lt=2**32)
 
@@ -38,7 +64,7 @@ class Config(BaseModel):
 
     steps: PositiveInt
     batch_size: PositiveInt
-    optimizer: Literal["adamw", "muon"]
+    optimizer: Literal["adamw", "muon"] | Plugin
     lr: PositiveFloat
     beta2: float = Field(default=0.98, ge=0, lt=1)
     weight_decay: float = Field(default=0.0, ge=0)
@@ -48,12 +74,19 @@ class Config(BaseModel):
     cooldown: float = Field(default=0.4, ge=0, le=1)  # share of the steps; trapezoid only
     precision: Literal["fp32", "bf16"] = "fp32"  # of the transformer's blocks, in training
     n_checks: PositiveInt = 20  # points on the learning curve
+    score_training: bool = False  # each point also scores training problems, as train_...
+    start_from: str | None = Field(default=None, pattern=r"^[\w-]+$")  # the key of a run whose weights to start from
 
     def __init__(self, /, **settings: Any) -> None:
         try:
             super().__init__(**settings)
         except ValidationError as error:
             raise explain(error, type(self).model_fields, f"{self.study} setting") from None
+
+    @field_validator("start_from", mode="before")
+    @classmethod
+    def _by_its_key(cls, run: object) -> object:
+        return getattr(run, "key", run)
 
     @model_validator(mode="after")
     def _heads_fit(self) -> Self:
@@ -87,12 +120,65 @@ class Config(BaseModel):
         return [self.replace(**point) for point in _combinations(axes)]
 
     def replace(self, **settings: Any) -> Self:
-        return type(self)(**{**self.model_dump(), **settings})
+        return type(self)(**{**dict(self), **settings})
 
     @property
     def key(self) -> str:
-        canonical = json.dumps(self.model_dump(mode="json", exclude_defaults=True), sort_keys=True)
+        settings = self.model_dump(mode="json", exclude_defaults=True)
+        if subclasses := self._borrowing_classes():
+            settings = self._beside_the_stock_study(subclasses, settings)
+        canonical = json.dumps(settings, sort_keys=True)
         return f"{self.study}-{hashlib.sha256(canonical.encode()).hexdigest()[:12]}"
+
+    @classmethod
+    def _own_classes(cls) -> list[type]:
+        return [base for base in cls.__mro__ if base not in (*BaseModel.__mro__, ABC) and not _is_ours(base)]
+
+    @classmethod
+    def _borrowing_classes(cls) -> list[type]:
+        """The user's subclasses of one of our studies, if they keep its name."""
+        own = cls._own_classes()
+        return [] if any("study" in vars(base) for base in own) else own
+
+    def _beside_the_stock_study(self, subclasses: Sequence[type], settings: dict[str, Any]) -> dict[str, Any]:
+        """A subclass must not get the study's key for another experiment: with other defaults, or other methods."""
+        stock: Any = next(base for base in type(self).__mro__ if _is_ours(base))
+        everything = self.model_dump(mode="json")
+        for name, field in stock.model_fields.items():
+            settings.pop(name, None)
+            if getattr(self, name) != field.default:
+                settings[name] = everything[name]
+        if self._overrides_methods(subclasses):
+            settings["class"] = type(self).__qualname__
+        return settings
+
+    @classmethod
+    def _overrides_methods(cls, subclasses: Sequence[type]) -> bool:
+        ours = [base for base in cls.__mro__ if _is_ours(base)]
+        members = [(name, member) for base in subclasses for name, member in vars(base).items()]
+        methods = [name for name, member in members if isinstance(member, FunctionType | property | classmethod)]
+        return any(name in vars(base) for name in methods for base in ours if not name.startswith("__"))
+
+    def is_stock(self) -> bool:
+        return _is_ours(type(self))
+
+    def own_code(self) -> list[Any]:
+        """The user's class, if it is more than our study with further settings, and the user's plug-ins."""
+        borrowing = self._borrowing_classes()
+        is_own = not self.is_stock() and (not borrowing or self._overrides_methods(borrowing))
+        return [type(self)] * is_own + [value.target for _, value in self if isinstance(value, Plugin)]
+
+    def header(self) -> dict[str, Any]:
+        """What a stored file says of its config."""
+        header = {"study": self.study, "config": self.model_dump(mode="json")}
+        return header if self.is_stock() else header | {"class": f"{type(self).__module__}:{type(self).__qualname__}"}
+
+    def probe_config(self) -> Self:
+        """The config whose first steps stand for this one's. They must be alike on every machine."""
+        return self.model_copy(update={"seed": 0, "precision": "fp32", "dropout": 0.0})
+
+    def workload(self) -> Workload:
+        return Workload()
 
     def architecture(self, **choices: Any) -> Architecture:
         """The transformer of this size, with the study's `choices` of norm, activation and so on."""
@@ -114,6 +200,18 @@ class Config(BaseModel):
         """The untrained network. A study whose task needs data overrides this, so that weights load without any."""
         model: nn.Module = self.task().build_model()
         return model
+
+    def new_network(self, task: Task[Any, Any] | None = None) -> nn.Module:
+        """What training and loading both call, so that they agree whichever `build_model` the user has overridden."""
+        overridden_here = any("build_model" in vars(base) for base in self._own_classes())
+        if overridden_here or (task is None and self.is_stock()):
+            return self.build_model()
+        model: nn.Module = (task or self.task()).build_model()
+        return model
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] == __name__.partition(".")[0]
 
 
 def _combinations(axes: Mapping[str, Sequence[Any]], fixed: Container[str] = ()) -> list[dict[str, Any]]:

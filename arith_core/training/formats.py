@@ -1,11 +1,13 @@
 """The version of stored files, and safetensors with a JSON header. No pickle is ever loaded."""
 
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
@@ -20,8 +22,12 @@ class NewerFormatError(UserError):
     """Unlike a damaged file, such a one is never to be replaced."""
 
 
-def damaged(path: Path, cause: object) -> UserError:
-    return UserError(f"{path} is damaged ({cause}); move it away to train this run again")
+class DamagedError(UserError):
+    pass
+
+
+def damaged(path: Path, cause: object) -> DamagedError:
+    return DamagedError(f"{path} is damaged ({cause}); move it away to train this run again")
 
 
 def check_header(header: Any, key: str, path: Path) -> None:
@@ -38,8 +44,10 @@ def check_header(header: Any, key: str, path: Path) -> None:
 
 
 def write_tensors(path: Path, key: str, tensors: Mapping[str, Tensor], **notes: Any) -> None:
-    header = json.dumps({"format": FORMAT_VERSION, "key": key, **notes})
-    data = save({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, {"arith_core": header})
+    # Cloned, since safetensors refuses tensors that share memory, as tied weights do.
+    plain = {name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()}
+    header = json.dumps({"format": FORMAT_VERSION, "key": key, **notes, "checksum": _checksum(plain)})
+    data = save(plain, {"arith_core": header})
     with atomic_path(path) as temporary:
         temporary.write_bytes(data)
 
@@ -47,7 +55,19 @@ def write_tensors(path: Path, key: str, tensors: Mapping[str, Tensor], **notes: 
 def read_tensors(path: Path, key: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
     with _opened(path, key) as (file, header):
         names = file.keys()
-        return {name: file.get_tensor(name).clone() for name in names}, header
+        tensors = {name: file.get_tensor(name).clone() for name in names}
+    # The first release's files have no checksum.
+    if "checksum" in header and header["checksum"] != _checksum(tensors):
+        raise damaged(path, "its checksum is wrong")
+    return tensors, header
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        as_bytes = tensors[name].flatten().view(torch.uint8).numpy()
+        checksum = zlib.crc32(as_bytes.data, checksum)
+    return checksum
 
 
 def read_header(path: Path, key: str) -> dict[str, Any]:

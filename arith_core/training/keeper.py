@@ -73,7 +73,8 @@ class Keeper:
     def _stop(self) -> NoReturn:
         self.request.on_receipt = None
         self._save()
-        saved = f"{self.config.key} is saved at step {self.state.step:,} of {self.config.steps:,}"
+        name = self.path.name.partition(".")[0]
+        saved = f"{name} is saved at step {self.state.step:,} of {self.config.steps:,}"
         if self.request.received == signal.SIGINT:
             raise KeyboardInterrupt(saved)
         raise StoppedError(saved, self.request.received)

@@ -1,55 +1,75 @@
 """The training loop."""
 
 import time
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from arith_core._execution import Execution
 from arith_core._interrupts import deferred_stop
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import describe_environment, seeded
+from arith_core.training.identity.check import Identity
 from arith_core.training.keeper import Keeper
 from arith_core.training.progress import Progress, say
+from arith_core.training.record import Run
 from arith_core.training.scorecard import Scorecard
 from arith_core.training.step import Stepper
-from arith_core.training.store import Run
+from arith_core.training.store import CHECKPOINT, Place, load_weights
 from arith_core.training.task import Evaluation, Task
 
 # Reading the loss waits for the device, so it is not done at every step.
 _STEPS_BETWEEN_NAN_CHECKS = 50
 _SECONDS_BEFORE_A_BAR = 3.0  # most evaluations are over sooner, and need none
+Callback = Callable[[Config, dict[str, float]], None]  # told each point of the history, as it is made
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run to be trained."""
+
+    config: Config
+    task: Task[Any, Any]
+    place: Place
+    identity: Identity | None = None
+    first_weights: dict[str, Tensor] | None = None
+    notes: Sequence[str] = ()
 
 
 def train(
-    config: Config, task: Task[Any, Any], device: torch.device, checkpoint: Path, execution: Execution, quiet: bool
+    job: Job, device: torch.device, execution: Execution, quiet: bool, callback: Callback | None = None
 ) -> tuple[Run, nn.Module] | None:
-    """Train to the end, from `checkpoint` if it exists. The caller's random state is left as it was.
+    """Train to the end, from the job's checkpoint if it exists. The caller's random state is left as it was.
 
     Of several ranks, only the first gets a result.
     """
+    config, checkpoint = job.config, job.place.path(CHECKPOINT)
     with seeded(device, config.seed), torch.enable_grad(), deferred_stop() as request:
-        stepper = Stepper.at_start(config, task, device, execution, checkpoint)
+        stepper = Stepper.at_start(config, job.task, device, execution, checkpoint)
         state, model = stepper.state, stepper.state.model
+        state.identity = job.identity
         if state.step and not quiet:
-            say(f"Resuming {config.key} from step {state.step:,}")
+            say(f"Resuming {job.place.name} from step {state.step:,}")
+        if not state.step and job.first_weights is not None:
+            load_weights(model, job.first_weights, str(config.start_from))
         keeper = Keeper(config, state, checkpoint, execution, request)
 
-        _take_steps(stepper, keeper, quiet)
+        _take_steps(stepper, keeper, quiet, callback)
         if not stepper.ranks.leads:
             return None
         keeper.begin_evaluation()
-        evaluation = evaluate(task, model, quiet, keeper)
+        evaluation = evaluate(job.task, model, quiet, keeper)
     state.require_finite(evaluation.metrics.values(), config)
-    return _finished_run(stepper, evaluation), model
+    return _finished_run(job, stepper, evaluation), model
 
 
-def _take_steps(stepper: Stepper, keeper: Keeper, quiet: bool) -> None:
+def _take_steps(stepper: Stepper, keeper: Keeper, quiet: bool, callback: Callback | None) -> None:
     config, task, state = stepper.config, stepper.task, stepper.state
     upcoming = stepper.upcoming()
     n_checks = min(config.n_checks, config.steps)
@@ -70,6 +90,8 @@ def _take_steps(stepper: Stepper, keeper: Keeper, quiet: bool) -> None:
             if state.step % _STEPS_BETWEEN_NAN_CHECKS == 0:
                 state.require_finite([state.loss_sum.item()], config)
             progress.advance(state.step, point)
+            if point and callback:
+                callback(config, dict(point))
             keeper.after_step()
 
 
@@ -77,6 +99,8 @@ def _check(config: Config, task: Task[Any, Any], state: TrainingState) -> dict[s
     """Add a point to the history: the mean training loss since the last one, and validation metrics."""
     with torch.no_grad():
         metrics = task.validate(state.model.eval())
+        if config.score_training:
+            metrics |= {f"train_{name}": value for name, value in task.score_training(state.model).items()}
     state.model.train()
     last_check = state.history[-1]["step"] if state.history else 0
     mean_loss = state.loss_sum.item() / (state.step - last_check)
@@ -104,7 +128,7 @@ def evaluate(task: Task[Any, Any], model: nn.Module, quiet: bool, keeper: Keeper
         return task.evaluate(model.eval())
 
 
-def _finished_run(stepper: Stepper, evaluation: Evaluation) -> Run:
+def _finished_run(job: Job, stepper: Stepper, evaluation: Evaluation) -> Run:
     state = stepper.state
     environment = describe_environment(stepper.device) | {"processes": stepper.ranks.total}
     if stepper.device.type == "cuda":
@@ -119,6 +143,8 @@ def _finished_run(stepper: Stepper, evaluation: Evaluation) -> Run:
         wall_seconds=round(state.wall_seconds, 1),
         environment=environment,
         source="trained",
+        key=job.place.name,
+        notes=list(job.notes),
         commit=state.code.commit,
         clean=state.code.clean,
         date=datetime.now(UTC).isoformat(timespec="seconds"),

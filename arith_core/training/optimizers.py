@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from arith_core._plugins import Plugin
 from arith_core.nn import Transformer
 from arith_core.training.batches import device_of
 from arith_core.training.config import Config
@@ -76,6 +77,8 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 def build_optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
     """Muon takes only the matrices inside transformer blocks, and AdamW the rest."""
+    if isinstance(config.optimizer, Plugin):
+        return [config.optimizer(list(model.parameters()), lr=config.lr, weight_decay=config.weight_decay)]
     for_muon = _block_matrices(model) if config.optimizer == "muon" else []
     taken = {id(weight) for weight in for_muon}
     rest = [weight for weight in model.parameters() if id(weight) not in taken]

@@ -1,6 +1,6 @@
 """The finished parts of an evaluation, so that a long one can show its progress and go on after a stop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -22,3 +22,10 @@ class Scorecard:
             if self._listener is not None:
                 self._listener(label, len(scores), len(items))
         return list(scores)
+
+    def watched(self, label: str, items: Sequence[Item]) -> Iterator[Item]:
+        """For work whose parts are too large to keep: it shows its progress and can stop, but starts afresh."""
+        for done, item in enumerate(items, start=1):
+            yield item
+            if self._listener is not None:
+                self._listener(label, done, len(items))

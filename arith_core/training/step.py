@@ -63,10 +63,10 @@ class Stepper:
         """With new weights, or with the state in `checkpoint` if that exists."""
         task.training_device = device
         # Built on the CPU, so that a seed gives the same first weights on every device.
-        model = task.build_model().to(device)
+        model = config.new_network(task).to(device)
         state = TrainingState.at_start(model, config)
         if checkpoint is not None and checkpoint.exists():
-            state.restore(checkpoint, config.key)
+            state.restore(checkpoint)
         return cls(config, task, state, execution)
 
     def step(self, pieces: Pieces) -> None:
@@ -140,7 +140,7 @@ class Stepper:
             yield following.result()
 
     def _replayer(self) -> Replayer | None:
-        promised = vars(type(self.task)).get("replayable", False)
+        promised = vars(type(self.task)).get("replayable", False) and not self.config.own_code()
         if not promised or self.device.type != "cuda" or self.ranks.total > 1 or self.execution.compile:
             return None
         for group in self._parameter_groups():

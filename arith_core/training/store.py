@@ -1,44 +1,40 @@
 """Finished runs, as files named by the hash of their config."""
 
+import itertools
 import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
-from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError
-from torch import nn
+from torch import Tensor, nn
 
-from arith_core._files import write_text
 from arith_core._locations import pretrained_dir, recorded_dir, store_dir
 from arith_core.errors import UserError
 from arith_core.training.config import Config
 from arith_core.training.device import seeded
-from arith_core.training.formats import FORMAT_VERSION, check_header, damaged, read_header, read_tensors, write_tensors
+from arith_core.training.formats import DamagedError, damaged, read_header, read_tensors, write_tensors
+from arith_core.training.identity.check import Identity, Present
+from arith_core.training.identity.index import indexed_identity
+from arith_core.training.identity.source import study_package
+from arith_core.training.record import Run, read_record, run_from, write_record
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
-# A run's files are its key with these endings.
+# A run's files are its name with these endings.
 RECORD, WEIGHTS, CHECKPOINT, LOCK = ".json", ".safetensors", ".checkpoint.safetensors", ".lock"
+DAMAGE_NOTE = ".damaged"  # the weights were found damaged: once they are moved away, the run is to be trained again
 
 
-class Run(BaseModel):
-    model_config = ConfigDict(frozen=True)
+class Place(NamedTuple):
+    """Where a config's run is, or is to be, in the user's store."""
 
-    config: InstanceOf[Config]
-    metrics: dict[str, float]
-    history: list[dict[str, int | float]]  # step, mean training loss and validation metrics
-    details: dict[str, Any]
-    n_parameters: int
-    cpu_seconds: float  # of the training steps and their checks, without the final evaluation
-    wall_seconds: float
-    environment: dict[str, Any]
-    source: Literal["trained", "stored", "recorded"]
-    # The first release's records lack these three.
-    commit: str | None = None
-    clean: bool | None = None  # False: some file differed from the commit
-    date: str | None = None  # when training ended, in UTC
+    folder: Path
+    name: str
 
-    def __repr__(self) -> str:
-        return f"Run({self.config.key}, {self.source}, {self.metrics})"
+    def path(self, suffix: str = RECORD) -> Path:
+        return self.folder / f"{self.name}{suffix}"
 
 
 class Store:
@@ -49,46 +45,133 @@ class Store:
         self.recorded = Path(recorded) if recorded is not None else recorded_dir()
 
     def path(self, config: Config, suffix: str = RECORD) -> Path:
-        return self.folder / f"{config.key}{suffix}"
+        return self.place(Present(config)).path(suffix)
+
+    def place(self, present: Present) -> Place:
+        """Other code with the same settings keeps its files, so this config's may be under `key-2`, `key-3`..."""
+        key = present.config.key
+        taken = _names_in(self.folder, key)
+        for name in taken:
+            if self._is_of(present, Place(self.folder, name)):
+                return Place(self.folder, name)
+        return Place(self.folder, next(name for name in _numbered(key) if name not in taken))
+
+    def _is_of(self, present: Present, place: Place) -> bool:
+        try:
+            has_record = place.path().exists()
+            header = read_record(place.path()) if has_record else read_header(place.path(CHECKPOINT), place.name)
+        except DamagedError:
+            return True  # so that the damage is reported when the file is opened
+        return _describes(header, present, self._identity(header, present))
+
+    def _identity(self, header: dict[str, Any], present: Present, recorded: bool = False) -> Identity | None:
+        kept = header.get("identity")
+        if not recorded:
+            return kept
+        return indexed_identity(self.recorded, header["key"], study_package(type(present.config)), kept)
 
     def find(self, config: Config) -> Run | None:
         """The run of this config, if there is one. Never trains."""
-        own = self.path(config)
-        if own.exists():
-            return _read(own, config, "stored")
-        recorded = self.recorded / own.name
-        return _read(recorded, config, "recorded") if recorded.exists() else None
+        present = Present(config)
+        return self.find_at(self.place(present), present)
+
+    def find_at(self, place: Place, present: Present) -> Run | None:
+        config = present.config
+        if place.path(DAMAGE_NOTE).exists() and not place.path(WEIGHTS).exists():
+            return None
+        if place.path().exists():
+            record = read_record(place.path())
+            if not _same_settings(record, config):
+                raise damaged(place.path(), "its config is not the one that its name stands for")
+            return run_from(record, place.path(), config, "stored")
+        # Only a user's own code has recorded runs under further names.
+        for name in _names_in(self.recorded, config.key) if present.own_code else [config.key]:
+            path = self.recorded / f"{name}{RECORD}"
+            if path.exists():
+                record = read_record(path)
+                if _same_settings(record, config) and present.matches(self._identity(record, present, recorded=True)):
+                    return run_from(record, path, config, "recorded")
+        return None
 
     def saved_step(self, config: Config) -> int | None:
         """How far an unfinished run has got."""
-        path = self.path(config, CHECKPOINT)
-        return int(read_header(path, config.key)["step"]) if path.exists() else None
+        place = self.place(Present(config))
+        path = place.path(CHECKPOINT)
+        return int(read_header(path, place.name)["step"]) if path.exists() else None
 
-    def save(self, run: Run, model: nn.Module) -> None:
-        key = run.config.key
-        record = {
-            "format": FORMAT_VERSION,
-            "key": key,
-            "study": run.config.study,
-            "config": run.config.model_dump(mode="json"),
-            **run.model_dump(exclude={"config", "source"}),
-        }
-        lines = (f"{json.dumps(name)}: {json.dumps(value, allow_nan=False)}" for name, value in record.items())
-        text = "{\n" + ",\n".join(lines) + "\n}\n"
+    def save(self, run: Run, model: nn.Module, identity: Identity | None = None) -> None:
+        place = Place(self.folder, run.key)
         # The record goes last: once it exists, so do the weights.
-        write_tensors(self.path(run.config, WEIGHTS), key, model.state_dict())
-        write_text(self.path(run.config), text)
+        write_tensors(place.path(WEIGHTS), run.key, model.state_dict())
+        write_record(place.path(), run, identity)
+        place.path(DAMAGE_NOTE).unlink(missing_ok=True)
 
     def load_model(self, config: Config) -> nn.Module:
-        """The trained network, on the CPU and in evaluation mode."""
-        path = self.path(config, WEIGHTS)
-        if not path.exists():
-            raise UserError(f"{self.folder} has no weights for {config.key}; train it here with fresh=True")
-        weights, _ = read_tensors(path, config.key)
-        with seeded(torch.device("cpu"), config.seed):
-            model = config.build_model()
-        model.load_state_dict(weights)
-        return model.eval()
+        """The trained network, from the store or from the package; on the CPU, and in evaluation mode."""
+        present = Present(config)
+        place = self.place(present)
+        if not place.path(WEIGHTS).exists() and (present.own_code or not self.find_at(place, present)):
+            raise self._no_weights(place.name)
+        return network_with(config, self.weights(place.name))
+
+    def weights(self, name: str) -> dict[str, Tensor]:
+        own = Place(self.folder, name)
+        if not own.path(WEIGHTS).exists():
+            shipped = next((path for path in pretrained_dir().glob(f"*/*{WEIGHTS}") if path.stem == name), None)
+            if shipped is None:
+                raise self._no_weights(name)
+            return read_tensors(shipped, name)[0]
+        try:
+            return read_tensors(own.path(WEIGHTS), name)[0]
+        except DamagedError:
+            with suppress(OSError):
+                own.path(DAMAGE_NOTE).touch()
+            raise
+
+    def _no_weights(self, name: str) -> UserError:
+        return UserError(f"{self.folder} has no weights for {name}; train it here with fresh=True, or --fresh")
+
+
+def _numbered(key: str) -> Iterator[str]:
+    yield key
+    yield from (f"{key}-{number}" for number in itertools.count(2))
+
+
+def _names_in(folder: Path, key: str) -> list[str]:
+    """Of the finished and unfinished runs with this key."""
+    pattern = re.compile(rf"({re.escape(key)}(-\d+)?)(\.json|\.checkpoint\.safetensors)")
+    found = (pattern.fullmatch(path.name) for path in folder.glob(f"{key}*"))
+    return sorted({match[1] for match in found if match})
+
+
+def _same_settings(header: dict[str, Any], config: Config) -> bool:
+    """A setting that the file lacks is a later one, at its default."""
+    settings = config.model_dump(mode="json")
+    return all(settings[name] == value for name, value in header.get("config", {}).items() if name in settings)
+
+
+def _describes(header: dict[str, Any], present: Present, identity: Identity | None) -> bool:
+    # The package's defaults never change, so there other settings under the same key mean damage. A user's may.
+    if not present.config.is_stock() and not _same_settings(header, present.config):
+        return False
+    return present.matches(identity)
+
+
+def network_with(config: Config, weights: dict[str, Tensor]) -> nn.Module:
+    with seeded(torch.device("cpu"), config.seed):
+        model = config.new_network()
+    load_weights(model, weights, config.key)
+    return model.eval()
+
+
+def load_weights(model: nn.Module, weights: dict[str, Tensor], name: str) -> None:
+    wanted = {part: tuple(tensor.shape) for part, tensor in model.state_dict().items()}
+    given = {part: tuple(tensor.shape) for part, tensor in weights.items()}
+    for part in wanted | given:
+        if wanted.get(part) != given.get(part):
+            shapes = f"{given.get(part, 'absent')} there, and {wanted.get(part, 'absent')} here"
+            raise UserError(f"the weights of {name} do not fit this network: {part} is {shapes}")
+    model.load_state_dict(weights)
 
 
 def shipped_config(name: str, study: type[AnyConfig]) -> AnyConfig:
@@ -98,22 +181,5 @@ def shipped_config(name: str, study: type[AnyConfig]) -> AnyConfig:
 
 
 def load_shipped(name: str, study: type[Config]) -> nn.Module:
-    return Store(pretrained_dir() / name).load_model(shipped_config(name, study))
-
-
-def _read(path: Path, config: Config, source: str) -> Run:
-    try:
-        record = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise damaged(path, error) from None
-    check_header(record, config.key, path)
-    settings, stored = config.model_dump(mode="json"), record.get("config")
-    if not isinstance(stored, dict) or any(
-        settings.get(name) != value for name, value in stored.items() if name in settings
-    ):
-        raise damaged(path, "its config is not the one that its name stands for")
-    try:
-        return Run(**{**record, "config": config, "source": source})
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise damaged(path, f"{first['loc'][0]}: {first['msg']}") from None
+    config = shipped_config(name, study)
+    return network_with(config, Store(pretrained_dir() / name).weights(config.key))

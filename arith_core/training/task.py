@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import torch
 from torch import Tensor, nn
 
+from arith_core.errors import UserError
 from arith_core.training.batches import Batch, rows_of_piece
 from arith_core.training.scorecard import Scorecard
 
@@ -55,6 +56,14 @@ class Task(ABC, Generic[Model, Batch]):
     @abstractmethod
     def validate(self, model: Model) -> dict[str, float]:
         """Cheap metrics for the learning curve."""
+
+    def score_training(self, model: Model) -> dict[str, float]:
+        """As `validate`, but on training problems."""
+        raise UserError(f"{type(self).__name__} cannot score its training problems; leave out score_training")
+
+    def audit(self) -> list[str]:
+        """Called before training. It refuses what would give a false result, and returns what a reader must know."""
+        return []
 
     @abstractmethod
     def evaluate(self, model: Model) -> Evaluation:

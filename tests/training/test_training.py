@@ -30,8 +30,8 @@ def interrupt_at(monkeypatch, step):
         take_step(stepper, pieces)
 
     monkeypatch.setattr(Stepper, "step", interrupted)
-    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(loop, "WORK_PER_SAVE", 0)
+    monkeypatch.setattr(keeper, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(keeper, "WORK_PER_SAVE", 0)
 
 
 @pytest.mark.parametrize("optimizer", ["adamw", "muon"])

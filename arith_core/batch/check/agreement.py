@@ -39,7 +39,7 @@ def _first_step(config: Config, device: torch.device, execution: Execution) -> t
 def resume_error(config: Config, device: torch.device, execution: Execution) -> float:
     """How far the resumed run ends from the unbroken one, as a share of how far the weights moved meanwhile."""
     with tempfile.TemporaryDirectory() as folder, seeded(device, config.seed):
-        checkpoint = Path(folder, "checkpoint")
+        checkpoint = Path(folder, f"{config.key}.checkpoint")
         unbroken = Stepper.at_start(config, config.task(), device, execution)
         at_the_checkpoint = _weights_after_steps(unbroken)
         unbroken.state.save(checkpoint, config)

@@ -45,6 +45,9 @@ class _FartherTask(ScratchpadTask):
             return batches
         return with_decoys(batches, config.decoys, self.largest_ids, random_stream("decoys", config.seed, step))
 
+    def texts_of_step(self, step: int) -> list[str]:
+        return [text[self.config.decoys :] for text in super().texts_of_step(step)]
+
 
 class _FartherAdditionArrayTask(_FartherTask, AdditionArrayTask):
     replayable = True

@@ -1,6 +1,6 @@
 """The settings of relative coupling. `study` gives them their scales, and picks the task."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -11,12 +11,15 @@ from arith_core.coupling.relative.certificate import LARGEST_CERTIFIED_BASE
 from arith_core.coupling.relative.signed import Negatives, SignedAddition
 from arith_core.coupling.tokens import LARGEST_BASE
 from arith_core.training import Config
+from arith_core.training.config import Workload
 
 _LADDER = (2, 4, 6, 8, 10, 12, 16, 20, 30, 40, 60, 100, 200, 500)
 
 
 class RelativeSettings(Config):
     """A size n is n operands of n digits, or two factors of n digits."""
+
+    test_settings: ClassVar = frozenset({"test_size", "cell_size", "test_sum", "test_product", "certify"})
 
     positions: Literal["window", "wide_window", "bias", "rope"] = "window"
     operation: Literal["sum", "product", "both"] = "sum"
@@ -44,6 +47,12 @@ class RelativeSettings(Config):
     def test_sizes(self, operation: str) -> list[int]:
         largest = self.test_sum if operation == "sum" else self.test_product
         return sorted({*(size for size in _LADDER if size < largest), self.max_size, largest})
+
+    def workload(self) -> Workload:
+        """A windowed model takes its windows in pieces, so no length of problem is too long for it."""
+        far = 2 * max(self.test_sizes(operation)[-1] for operation in self.problems) ** 2
+        longest_test = 1 if self.positions.endswith("window") else far
+        return Workload(2 * self.max_size**2, longest_test, far * self.test_size, far * self.test_size)
 
     @model_validator(mode="after")
     def _choices_fit(self) -> Self:

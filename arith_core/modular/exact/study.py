@@ -1,4 +1,4 @@
-"""The public `ModularConfig`: the paper's study, growth, and exact answers in the last evaluation."""
+"""The public `ModularConfig`: the paper's study, growth, splits, and exact answers in the last evaluation."""
 
 import math
 from typing import Self
@@ -9,14 +9,14 @@ from torch import nn
 from arith_core.modular.exact.logarithms import has_logarithms
 from arith_core.modular.exact.vernier import VOTES, Vernier
 from arith_core.modular.functions import sum_mod
-from arith_core.modular.growth.study import GrowingConfig
 from arith_core.modular.samplers import Residues
 from arith_core.modular.scoring import tau_accuracy
+from arith_core.modular.split.study import SplitConfig
 from arith_core.modular.task import ModularTask
 from arith_core.training.streams import held_out_stream
 
 
-class ModularConfig(GrowingConfig):
+class ModularConfig(SplitConfig):
     """The settings of a sum, or of another function, mod q. docs/settings.md explains each."""
 
     vernier: bool = False  # the final evaluation also decodes exact sums and, where q allows, products

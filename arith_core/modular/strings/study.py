@@ -18,6 +18,7 @@ from arith_core.modular.strings.model import AngularDecoder, Decoder, SymbolDeco
 from arith_core.modular.strings.problems import EOS, Example, Problem, Tokens, Writer
 from arith_core.training import Evaluation, Task, random_stream
 from arith_core.training.batches import device_of, tokens_per_pass
+from arith_core.training.config import Workload
 from arith_core.training.streams import held_out_stream
 
 _VALIDATION_SIZE = 200
@@ -36,6 +37,8 @@ class StringsConfig(NetworkSettings):
         "paper": PAPER | {"length": 256},
     }
 
+    test_settings: ClassVar = frozenset({"test_size", "length"})
+
     problem: Problem = "copy"
     length: int = Field(ge=1, le=4096)  # the longest, at which the test is
     q: int = Field(default=32, ge=2, le=2**20)  # symbols, or the polynomials' modulus
@@ -52,6 +55,9 @@ class StringsConfig(NetworkSettings):
             raise ValueError(f"{self.problem} needs {self.length} different keys, and q={self.q} has too few")
         self._check_rotary()
         return self
+
+    def workload(self) -> Workload:
+        return Workload.of_equal_problems(2 * self.length, self.test_size)
 
     def task(self) -> "StringsTask":
         return StringsTask(self)
@@ -133,7 +139,8 @@ class StringsTask(Task[Decoder, StringBatch]):
 
         chunk_size = max(1, tokens_per_pass(model, _TOKENS_PER_PASS) // prompts.shape[1])
         chunks = torch.split(prompts.to(device_of(model)), chunk_size)
-        written = torch.cat([model.generate(chunk, truth.shape[1]) for chunk in chunks]).cpu().numpy()
+        watched = self.scorecard.watched("the test problems", chunks)
+        written = torch.cat([model.generate(chunk, truth.shape[1]) for chunk in watched]).cpu().numpy()
 
         slack = tolerance(q, 0.01) if self.angular else 0
         ((commonest, _),) = Counter(map(tuple, truth.tolist())).most_common(1)

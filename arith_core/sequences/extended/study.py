@@ -1,6 +1,6 @@
 """The public `SequencesConfig`: the paper's study, four options for the network, and two more ways to score it."""
 
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,8 @@ from arith_core.sequences.extended.opinions import robust_answers
 from arith_core.sequences.extended.rebuilt import answers_from_rebuilt_tokens
 from arith_core.sequences.features import Masked
 from arith_core.sequences.model import Encoder
+from arith_core.sequences.oeis.corpus import Corpus
+from arith_core.sequences.own.corpus import corpus_from_file, is_file_name
 from arith_core.sequences.study import LAPTOP, PublishedConfig
 from arith_core.sequences.task import SequencesTask
 from arith_core.training import Evaluation
@@ -51,6 +53,10 @@ class SequencesConfig(PublishedConfig):
         if self.relative:
             self._check_rotary()
         return self
+
+    @classmethod
+    def _corpus_named(cls, name: Any) -> Corpus:
+        return corpus_from_file(name) if is_file_name(name) else super()._corpus_named(name)
 
     def build_model(self) -> Encoder:
         if not self.extended:

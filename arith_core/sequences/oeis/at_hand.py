@@ -1,10 +1,12 @@
 """Finding the corpus that this machine has: a copy of the OEIS, or else the synthetic one."""
 
+import json
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from arith_core._locations import OEIS_VARIABLE, fetched_oeis_dir, setting
+from arith_core._files import write_text
+from arith_core._locations import OEIS_VARIABLE, fetched_oeis_dir, own_corpora_dir, setting
 from arith_core.errors import UserError, unknown_name
 from arith_core.sequences.oeis.cache import cached
 from arith_core.sequences.oeis.corpus import Corpus, Part, build_corpus
@@ -34,7 +36,7 @@ def load_corpus(label: str = "auto") -> Corpus:
 
 def the_corpus(label: str, fingerprint: str, test_part: Part) -> Corpus:
     """The corpus that a config names, if it is the one at hand and large enough."""
-    corpus = load_corpus(label)
+    corpus = load_corpus(label) if label in ("oeis", "synthetic") else _own_corpus(label, fingerprint)
     if corpus.fingerprint != fingerprint:
         raise UserError(
             f"this config is for the {label} corpus {fingerprint}, but the copy at hand is "
@@ -44,6 +46,21 @@ def the_corpus(label: str, fingerprint: str, test_part: Part) -> Corpus:
         if not corpus.parts[part]:
             raise UserError(f"the corpus is too small: after the filter, its {part} part is empty")
     return corpus
+
+
+def keep_own_corpus(corpus: Corpus) -> None:
+    """A config names its data by a fingerprint and never by a path, so the data must be found again by that."""
+    parts = {part: table.text for part, table in corpus.parts.items()}
+    write_text(own_corpora_dir() / f"{corpus.fingerprint}.json", json.dumps({"parts": parts, "notes": corpus.notes}))
+
+
+def _own_corpus(label: str, fingerprint: str) -> Corpus:
+    try:
+        kept = json.loads((own_corpora_dir() / f"{fingerprint}.json").read_bytes())
+    except (OSError, ValueError):
+        raise UserError(f"the sequences of {label} are not at hand; give corpus=FILE without a fingerprint") from None
+    tables = {part: TermTable(text) for part, text in kept["parts"].items()}
+    return Corpus(label, fingerprint, tables, {}, tuple(kept["notes"]))
 
 
 def stripped_in(place: Path) -> Path | None:

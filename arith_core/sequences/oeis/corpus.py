@@ -10,7 +10,6 @@ import numpy as np
 from arith_core.sequences.oeis.files import TermTable
 
 Part = Literal["train", "validation", "test"]
-Label = Literal["oeis", "synthetic"]
 MIN_TERMS, MAX_TERMS = 10, 128
 EXCLUDED_KEYWORDS = frozenset(["cons", "cofr", "frac", "base", "word", "fini", "tabl", "dead", "unkn", "less", "dumb"])
 _DIGITS = frozenset("0123456789")
@@ -18,10 +17,11 @@ _DIGITS = frozenset("0123456789")
 
 @dataclass(frozen=True, repr=False)
 class Corpus:
-    label: Label
+    label: str  # "oeis", "synthetic", or the name of the user's file
     fingerprint: str  # of the sequences that passed the filter, so the same on every machine
     parts: Mapping[Part, TermTable]
     keywords: Mapping[str, frozenset[str]]  # of the entries for which they are known
+    notes: tuple[str, ...] = ()  # what the filter dropped from a user's file
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{len(table):,} {part}" for part, table in self.parts.items())
@@ -46,7 +46,7 @@ def _is_wanted(terms: list[str], keywords: frozenset[str] | None) -> bool:
     return not is_digit_expansion
 
 
-def build_corpus(label: Label, table: TermTable, keywords: Mapping[str, frozenset[str]]) -> Corpus:
+def build_corpus(label: str, table: TermTable, keywords: Mapping[str, frozenset[str]]) -> Corpus:
     parts: dict[Part, dict[str, str]] = {"train": {}, "validation": {}, "test": {}}
     digest = hashlib.sha256()
     for name in sorted(table):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, PositiveInt
 from torch import Tensor
@@ -65,6 +65,10 @@ class RankerConfig(CorpusConfig):
         if self.network != (shipped := self._filled_in()["network"]):
             raise UserError(f"this config is for the network {self.network}, but the shipped one is {shipped}")
         return shipped_network()
+
+    def probe_config(self) -> Self:
+        """Finding the candidates of the whole training set would take minutes."""
+        return super().probe_config().model_copy(update={"train_size": 20})
 
     def build_model(self) -> Ranker:
         return Ranker(self.architecture())

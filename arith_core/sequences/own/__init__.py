@@ -1,0 +1,1 @@
+"""The user's own sequences as a corpus."""

@@ -1,0 +1,99 @@
+"""A finished run, and the JSON file that keeps it."""
+
+import hashlib
+import json
+import math
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, InstanceOf, ValidationError
+
+from arith_core._files import write_text
+from arith_core.training.config import Config
+from arith_core.training.formats import FORMAT_VERSION, check_header, damaged
+
+Source = Literal["trained", "stored", "recorded"]
+
+
+class Run(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    config: InstanceOf[Config]
+    metrics: dict[str, float]
+    history: list[dict[str, int | float]]  # step, mean training loss and validation metrics
+    details: dict[str, Any]
+    n_parameters: int
+    cpu_seconds: float  # of the training steps and their checks, without the final evaluation
+    wall_seconds: float
+    environment: dict[str, Any]
+    source: Source
+    # The first release's records lack these three.
+    commit: str | None = None
+    clean: bool | None = None  # False: some file differed from the commit
+    date: str | None = None  # when training ended, in UTC
+    notes: list[str] = []  # what a reader of the metrics must know, such as test problems that were trained on
+    key: str = ""  # the name of its files: the config's key, with -2, -3... where other code has that key already
+
+    def model_post_init(self, _context: Any) -> None:
+        self.__dict__["key"] = self.key or self.config.key
+
+    def __repr__(self) -> str:
+        metrics = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics.items())
+        size = f"{self.n_parameters:,} parameters, {self.config.steps:,} steps"
+        return f"Run({self.key}, {self.source}; {size};\n    {metrics})"
+
+    __str__ = __repr__
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+def write_record(path: Path, run: Run, identity: dict[str, Any] | None) -> None:
+    """A field on each line, so that a difference between two records can be read."""
+    record = {
+        "format": FORMAT_VERSION,
+        "key": run.key,
+        **run.config.header(),
+        **run.model_dump(exclude={"config", "source", "key"}),
+        "identity": identity,
+    }
+    record["checksum"] = _checksum(json.loads(json.dumps(record, allow_nan=False)))
+    lines = (f"{json.dumps(name)}: {json.dumps(value)}" for name, value in record.items())
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise damaged(path, error) from None
+    check_header(record, path.stem, path)
+    if not isinstance(record.get("config"), dict):
+        raise damaged(path, "it has no config")
+    return record
+
+
+def run_from(record: dict[str, Any], path: Path, config: Config, source: Source) -> Run:
+    try:
+        run = Run(**{**record, "config": config, "source": source})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(path, f"{first['loc'][0]}: {first['msg']}") from None
+    check_contents(record, path, needs_metrics=not config.own_code())
+    return run
+
+
+def check_contents(record: dict[str, Any], path: Path, needs_metrics: bool) -> None:
+    metrics = record.get("metrics")
+    if not isinstance(metrics, dict) or (needs_metrics and not metrics):
+        raise damaged(path, "it has no metrics")
+    if not all(isinstance(value, int | float) and math.isfinite(value) for value in metrics.values()):
+        raise damaged(path, "one of its metrics is no finite number")
+    if "checksum" in record and record["checksum"] != _checksum(record):
+        raise damaged(path, "its checksum is wrong")
+
+
+def _checksum(record: dict[str, Any]) -> str:
+    """Of the values and not of the text, so that other line ends or spacing do no harm."""
+    content = {name: value for name, value in record.items() if name != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,162 @@
+"""What stands behind `get_runs`: look each run up, check what is missing, and train it under a lock."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from filelock import FileLock, Timeout
+
+from arith_core import _ledger
+from arith_core._execution import Execution
+from arith_core._files import remove_leftovers
+from arith_core._settings import varying_settings
+from arith_core.errors import DivergedError, StoppedError, UserError
+from arith_core.training.capacity import memory_errors_in_one_line, require_room
+from arith_core.training.config import Config
+from arith_core.training.device import choose_device, slow_bf16_advice
+from arith_core.training.formats import NewerFormatError
+from arith_core.training.identity.check import Present
+from arith_core.training.interruption import just_finished, reported_in_one_line
+from arith_core.training.loop import Callback, Job, train
+from arith_core.training.progress import say
+from arith_core.training.ranks import Ranks
+from arith_core.training.record import Run
+from arith_core.training.store import CHECKPOINT, LOCK, Place, Store
+
+
+class Request:
+    def __init__(
+        self,
+        store: Store,
+        execution: Execution,
+        fresh: bool = False,
+        quiet: bool = False,
+        callback: Callback | None = None,
+    ) -> None:
+        self.store, self.fresh, self.callback = store, fresh, callback
+        self.ranks = Ranks.current()
+        self.quiet = quiet or not self.ranks.leads
+        self.execution = execution.with_inherited()
+        self.device = choose_device(self.execution.device)
+
+    def runs(self, configs: Sequence[Config]) -> list[Run]:
+        with memory_errors_in_one_line(), reported_in_one_line():
+            presents = [Present(config) for config in dict.fromkeys(configs)]
+            found = self.ranks.of_leader([self._existing(present) for present in presents])
+            runs = {present.config: run for present, run in zip(presents, found, strict=True) if run}
+            for note in dict.fromkeys(note for run in runs.values() for note in run.notes):
+                self._say(f"Note: {note}.")
+            for run in runs.values():
+                self._tell_the_batch_runner(run)
+
+            jobs = {present: self._prepare(present) for present in presents if present.config not in runs}
+            if len(jobs) > 1:
+                labels = "\n  ".join(_label(job.config, configs) for job in jobs.values())
+                self._say(f"Loaded {len(runs)} runs; about to train {len(jobs)}:\n  {labels}")
+            for present, job in jobs.items():
+                self._announce(job, configs)
+                runs[job.config] = self._train_on_all_ranks(job, present)
+                self._tell_the_batch_runner(runs[job.config])
+        return [runs[config] for config in configs]
+
+    def _say(self, message: str) -> None:
+        if not self.quiet:
+            say(message)
+
+    def _existing(self, present: Present) -> Run | None:
+        """With `fresh` there is none: a damaged record may then be replaced, but not a later release's."""
+        try:
+            place = self.store.place(present)
+            run = self.store.find_at(place, present)
+        except UserError as error:
+            if not self.fresh or isinstance(error, NewerFormatError):
+                raise
+            return None
+        return None if self.fresh and not just_finished.was_before_an_interrupt(place.path()) else run
+
+    def _prepare(self, present: Present) -> Job:
+        """All that can be refused is refused here, before the first run trains."""
+        config = present.config
+        require_room(config, self.device, self.execution.accumulate * self.ranks.total)
+        task = config.task()
+        notes = task.audit()
+        first_weights = self.store.weights(config.start_from) if config.start_from else None
+        return Job(config, task, self.store.place(present), None, first_weights, notes)
+
+    def _announce(self, job: Job, among: Sequence[Config]) -> None:
+        config = job.config
+        self._say(f"Training {_label(config, among)} on {self.device}")
+        if not self.fresh and (job.place.name != config.key or (self.store.recorded / job.place.path().name).exists()):
+            self._say("A run with these settings exists, but other code or data made it. It is kept.")
+        if config.precision == "bf16" and (advice := slow_bf16_advice(self.device)):
+            self._say(advice)
+        for note in job.notes:
+            self._say(f"Note: {note}.")
+
+    def _train_on_all_ranks(self, job: Job, present: Present) -> Run:
+        """The leader tells the others how it ended."""
+        outcome: Run | StoppedError | KeyboardInterrupt | None = None
+        try:
+            outcome = self._lead(job, present) if self.ranks.leads else self._follow(job)
+        except (StoppedError, KeyboardInterrupt) as stop:
+            outcome = stop
+        outcome = self.ranks.of_leader(outcome)
+        if isinstance(outcome, BaseException):
+            raise outcome
+        assert outcome is not None
+        return outcome
+
+    def _follow(self, job: Job) -> Run | None:
+        place, finished_meanwhile = self.ranks.of_leader((job.place, None))
+        if not finished_meanwhile:
+            train(dataclasses.replace(job, place=place), self.device, self.execution, self.quiet)
+        return finished_meanwhile
+
+    def _lead(self, job: Job, present: Present) -> Run:
+        with self._sole_trainer_of(job.config):
+            # Asked again under the lock, since another run with this key may have taken the place meanwhile.
+            place, finished_meanwhile = self.ranks.of_leader((self.store.place(present), self._existing(present)))
+            if finished_meanwhile:
+                return finished_meanwhile
+            remove_leftovers(self.store.folder, place.name)
+            job = dataclasses.replace(job, place=place, identity=present.identity())
+            try:
+                trained = train(job, self.device, self.execution, self.quiet, self.callback)
+            except DivergedError:
+                place.path(CHECKPOINT).unlink(missing_ok=True)
+                raise
+            assert trained is not None
+            run, model = trained
+            self.store.save(run, model, job.identity)
+            place.path(CHECKPOINT).unlink(missing_ok=True)
+            just_finished.add(place.path())
+            return run
+
+    @contextmanager
+    def _sole_trainer_of(self, config: Config) -> Iterator[None]:
+        self.store.folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(Place(self.store.folder, config.key).path(LOCK))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            self._say(f"Waiting for another process, which is training {config.key}")
+            try:
+                lock.acquire(timeout=max(0.0, self.execution.seconds_left()))
+            except Timeout:
+                raise StoppedError(f"another process is still training {config.key}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _tell_the_batch_runner(self, run: Run) -> None:
+        if self.ranks.leads:
+            entry = {"store": str(self.store.folder.absolute()), "config": run.config.model_dump(mode="json")}
+            _ledger.note("run", entry | run.model_dump(include={"key", "source", "metrics", "cpu_seconds"}))
+
+
+def _label(config: Config, among: Sequence[Config]) -> str:
+    settings = dict(config)
+    varying = varying_settings([dict(other) for other in among])
+    shown = [name for name in dict.fromkeys([*varying, "corpus", "steps"]) if name in settings]
+    return f"{config.key} ({', '.join(f'{name}={settings[name]}' for name in shown)})"
