@@ -17,6 +17,7 @@ PRESETS = {
     "parity": "coupling.ParityConfig",
     "multiplication": "coupling.MultiplicationConfig",
     "relative": "coupling.RelativeConfig",
+    "learn": "coupling.LearnConfig",
     "sequences": "sequences.SequencesConfig",
     "ranker": "sequences.RankerConfig",
 }

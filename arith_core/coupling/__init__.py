@@ -4,6 +4,7 @@ The paper, in reading order: `tokens`, a scratchpad in `problems/`, `model`, `ta
 `handmade/`. Past the paper: `farther/` (to longer problems), `relative/` (to any length) and `own/` (a user's task).
 """
 
+from arith_core.coupling.discovery.study import LearnConfig
 from arith_core.coupling.farther.shipped import shipped_decoder
 from arith_core.coupling.farther.study import CouplingConfig, MultiplicationConfig
 from arith_core.coupling.handmade.adder import HandmadeAdder
@@ -26,6 +27,7 @@ __all__ = [
     "CouplingConfig",
     "Example",
     "HandmadeAdder",
+    "LearnConfig",
     "MultiplicationConfig",
     "ParityConfig",
     "RelativeConfig",

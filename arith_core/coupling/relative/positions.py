@@ -60,11 +60,13 @@ class WindowBias(Positions):
         segments, slots = windows[:, 0], windows[:, 1:]
         tokens = nn.functional.pad(slots, (0, 1), value=VOCABULARY.index(BOS)).unsqueeze(1)  # [windows, 1, slots + 1]
         biases = (BIAS_GAIN * self.table).index_select(0, segments)  # [windows, heads, slots + 1]
-        slot_weights = biases.masked_fill(tokens == ABSENT, -torch.inf).softmax(-1)
+        return bias_by_token(biases.masked_fill(tokens == ABSENT, -torch.inf), tokens.clamp_min(0), self.n_tokens)
 
-        totals = biases.new_zeros(*biases.shape[:2], self.n_tokens)  # [windows, heads, vocabulary]
-        totals = totals.scatter_add(2, tokens.clamp_min(0).expand_as(biases), slot_weights)
-        # The clamp keeps the logarithm's gradient finite for a token that no slot holds.
-        logs = totals.clamp_min(torch.finfo(totals.dtype).tiny).log()
-        logs = logs.masked_fill(totals == 0, -torch.inf)
-        return logs.transpose(0, 1).unsqueeze(0)  # [1, heads, windows, vocabulary]
+
+def bias_by_token(slot_biases: Tensor, tokens: Tensor, n_tokens: int) -> Tensor:
+    """From biases [windows, heads, slots] and tokens [windows, 1, slots], to [1, heads, windows, vocabulary]."""
+    totals = slot_biases.new_zeros(*slot_biases.shape[:2], n_tokens)  # [windows, heads, vocabulary]
+    totals = totals.scatter_add(2, tokens.expand_as(slot_biases), slot_biases.softmax(-1))
+    # The clamp keeps the logarithm's gradient finite for a token that no slot holds.
+    logs = totals.clamp_min(torch.finfo(totals.dtype).tiny).log()
+    return logs.masked_fill(totals == 0, -torch.inf).transpose(0, 1).unsqueeze(0)
