@@ -3,14 +3,14 @@ BIN := .venv/bin
 READY := .venv/.installed
 NOTEBOOKS := $(wildcard notebooks/*.ipynb)
 
-.PHONY: run lab test test-browser lint install figures bench
+.PHONY: run lab test test-browser lint install figures identities bench
 
 # Train the three headline experiments afresh at quick scale.
 run: $(READY)
 	$(BIN)/arith sweep papermill_runs/quick.yaml --restart
 
 lab: $(READY)
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks $(LAB_OPTIONS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_tour.ipynb $(LAB_OPTIONS)
 
 test: lint
 	$(BIN)/pytest tests $(NOTEBOOKS) --nbval-lax --nbval-current-env --numprocesses auto --maxprocesses 4 --dist loadscope
@@ -27,6 +27,10 @@ lint: $(READY)
 # Re-execute the notebooks in place on the recorded runs, and rewrite figures/.
 figures: $(READY)
 	$(BIN)/python -m arith_core.batch.publish $(NOTEBOOKS)
+
+# After an edit to a study, or new records: check that the code would still train every recorded run.
+identities: $(READY)
+	$(BIN)/python -m arith_core.batch.identities
 
 # PEERS is a folder outside this repository with the authors' checkouts; ONLY names some of the benchmarks.
 bench: $(READY)

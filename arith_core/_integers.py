@@ -31,3 +31,17 @@ def typed_digits(text: str, name: str, advice: str, most_digits: int | None = No
 
 def parse_typed_number(text: str, name: str, advice: str, most_digits: int | None = None) -> int:
     return parse_int(typed_digits(text, name, advice, most_digits))
+
+
+def shortened(value: int | str, most_digits: int) -> str:
+    """A longer number keeps its two ends, and says how long it is."""
+    text = value if isinstance(value, str) else digits_of(value)
+    if len(text) <= most_digits:
+        return text
+    kept = max(2, most_digits // 3)
+    return f"{text[:kept]}…{text[-kept:]} ({len(text.lstrip('-')):,} digits)"
+
+
+def round_count(count: float) -> str:
+    """Such as 95K or 3.2M."""
+    return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.0f}K"

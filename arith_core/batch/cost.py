@@ -31,7 +31,7 @@ def estimate(config: Config, device: torch.device, first_step: int = 0) -> Cost:
     """Of the training that is left. A GPU computes while the host makes the next batch, so the slower one counts."""
     steps = config.steps - first_step
     flops_per_step, host_seconds = _one_step(config.replace(seed=0), device)
-    measured = kept_speed(device, config.study, config.precision)
+    measured = None if device.type == "meta" else kept_speed(device, config.study, config.precision)
     speed = measured or (_ASSUMED_CPU_SPEED if device.type == "cpu" else _ASSUMED_GPU_SPEED)
     seconds_per_step = max(flops_per_step / speed, host_seconds)
     return Cost(flops_per_step * steps, host_seconds * steps / 3600, seconds_per_step * steps / 3600, bool(measured))
@@ -52,7 +52,9 @@ def _one_step(config: Config, device: torch.device) -> tuple[float, float]:
 
 def dry_run(points: Sequence[Point], out: Path, device_name: str = "auto") -> Iterator[str]:
     """A line for each job, and their total."""
-    device, store = choose_device(device_name), Store()
+    # A cluster's login node has no GPU. There the meta device stands in for a large one.
+    is_absent = device_name == "cuda" and not torch.cuda.is_available()
+    device, store = torch.device("meta") if is_absent else choose_device(device_name), Store()
     costs, synthetic = [], False
     for point in points:
         config = point.config()
@@ -68,8 +70,9 @@ def dry_run(points: Sequence[Point], out: Path, device_name: str = "auto") -> It
                 synthetic, label = True, f"{label} (on the synthetic corpus)"
         yield f"{described:>50}  {label}"
 
+    hardware = "a large GPU" if is_absent else hardware_name(device)
     flops, hours = sum(cost.flops for cost in costs), sum(cost.hours for cost in costs)
-    yield f"{len(points)} jobs; {flops:.1e} FLOPs of training, or {hours:,.2f} hours on {hardware_name(device)}."
+    yield f"{len(points)} jobs; {flops:.1e} FLOPs of training, or {hours:,.2f} hours on {hardware}."
     yield "Evaluation comes on top."
     if not all(cost.measured for cost in costs):
         assumed = _ASSUMED_CPU_SPEED if device.type == "cpu" else _ASSUMED_GPU_SPEED

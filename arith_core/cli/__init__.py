@@ -6,7 +6,7 @@ from typing import NoReturn
 import click
 
 from arith_core import __version__, _ledger
-from arith_core.cli import calc, check, copy, next_term, oeis, run, sweep, train
+from arith_core.cli import calc, check, claims, copy, learn, next_term, oeis, run, runs, sweep, train
 from arith_core.errors import RunError, StoppedError, UserError
 
 _KILLED_BY_SIGNAL = 128  # plus the signal's number, as shells report it
@@ -18,12 +18,16 @@ def arith() -> None:
     """Experiments on how transformers learn arithmetic."""
 
 
+arith.add_command(learn.ask)
 arith.add_command(calc.calc)
 arith.add_command(check.check)
+arith.add_command(claims.claims)
 arith.add_command(copy.copy)
+arith.add_command(learn.learn)
 arith.add_command(next_term.next_term)
 arith.add_command(oeis.oeis)
 arith.add_command(run.run)
+arith.add_command(runs.runs)
 arith.add_command(sweep.sweep)
 arith.add_command(train.train)
 

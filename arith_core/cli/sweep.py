@@ -65,7 +65,8 @@ def sweep(
     points = read_sweep(file, values_of(pairs))
     out = out or _locations.output_dir() / file.stem
     if dry_run or status:
-        for line in queue.status_lines(points, out) if status else cost.dry_run(points, out, execution.device):
+        device = "cuda" if slurm and slurm_options.get("gpus", 1) else execution.device
+        for line in queue.status_lines(points, out) if status else cost.dry_run(points, out, device):
             click.echo(line)
         return
     if restart:

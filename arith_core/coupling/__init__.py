@@ -1,9 +1,13 @@
 """Length generalization by scratchpads and position coupling (Cho et al., 2025).
 
 The paper, in reading order: `tokens`, a scratchpad in `problems/`, `model`, `task`, `scoring`, and the theorem in
-`handmade/`. Past the paper: `farther/` (to longer problems), `relative/` (to any length) and `own/` (a user's task).
+`handmade/`. Past the paper: `farther/` (to longer problems), `relative/` (to any length), `discovery/` (from
+examples alone) and `own/` (a user's task).
 """
 
+from arith_core.coupling.discovery.asking import ask, learn, learned_in_words
+from arith_core.coupling.discovery.benchmark import BENCHMARK
+from arith_core.coupling.discovery.certificate import certify_learned
 from arith_core.coupling.discovery.study import LearnConfig
 from arith_core.coupling.farther.shipped import shipped_decoder
 from arith_core.coupling.farther.study import CouplingConfig, MultiplicationConfig
@@ -21,6 +25,7 @@ from arith_core.coupling.scoring import solved
 from arith_core.coupling.tokens import VOCABULARY, Example, model_input
 
 __all__ = [
+    "BENCHMARK",
     "VOCABULARY",
     "Calculation",
     "Certificate",
@@ -32,8 +37,12 @@ __all__ = [
     "ParityConfig",
     "RelativeConfig",
     "TextConfig",
+    "ask",
     "calculate",
     "certify",
+    "certify_learned",
+    "learn",
+    "learned_in_words",
     "model_input",
     "shipped_decoder",
     "shipped_model",

@@ -28,6 +28,19 @@ PAPER: dict[str, Any] = {
     "warmup": 0.01,
     "n_checks": 100,
 }
+# What `headline` scale changes in `full`: a larger network, for a few minutes of a large GPU.
+HEADLINE: dict[str, Any] = {
+    "n_layers": 3,
+    "n_heads": 4,
+    "d_model": 256,
+    "d_head": 128,
+    "d_mlp": 512,
+    "precision": "bf16",
+    "steps": 10_000,
+    "batch_size": 128,
+    "lr": 3e-3,
+    "weight_decay": 0.1,
+}
 
 
 class ScratchpadSettings(Config):

@@ -36,6 +36,9 @@ FULL_BUDGETS: dict[int, Settings] = {
     64: {"n_layers": 4, "steps": 10_000, "batch_size": 384, "precision": "bf16"},
     128: {"n_layers": 4, "steps": 12_000, "batch_size": 192, "precision": "bf16"},
 }
+# For a few minutes of a large GPU.
+HEADLINE: Settings = LAPTOP | {"n_layers": 4, "d_model": 128, "d_mlp": 512, "precision": "bf16", "lr": 2e-3}
+HEADLINE |= {"steps": 12_000, "batch_size": 1024}
 PAPER: Settings = {
     "n_layers": 4,
     "n_heads": 4,

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 from arith_core.modular.curriculum import CurriculumTask
 from arith_core.modular.merged import MergedTask
-from arith_core.modular.scales import FULL, FULL_BUDGETS, LAPTOP, PAPER, SMOKE, TINY
+from arith_core.modular.scales import FULL, FULL_BUDGETS, HEADLINE, LAPTOP, PAPER, SMOKE, TINY
 from arith_core.modular.settings import ModularSettings
 from arith_core.modular.task import ModularTask
 
@@ -19,6 +19,7 @@ class PublishedConfig(ModularSettings):
         "quick": LAPTOP | {"n_layers": 3, "steps": 2000},
         "laptop": LAPTOP,
         "full": FULL | FULL_BUDGETS[16] | _AUTHORS_CHOICES,
+        "headline": HEADLINE | _AUTHORS_CHOICES,
         "paper": PAPER | _AUTHORS_CHOICES | {"train_size": 10_000_000, "pool_token_output": False},
     }
 

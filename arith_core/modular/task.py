@@ -69,7 +69,11 @@ class ModularTask(Task[ResidueModel, ResidueBatch]):
         return ResidueBatch(torch.from_numpy(inputs), torch.from_numpy(target))
 
     def _encode(self, values: Residues, form: str) -> NDArray[np.float32] | Residues:
-        return values if form == "token" else encode_angle(values, self.config.q)
+        q = self.config.q
+        if form == "token":
+            return values
+        # With fewer residues than values, it is quicker to encode each residue once.
+        return encode_angle(np.arange(q), q).take(values % q, axis=0) if q < values.size else encode_angle(values, q)
 
     def loss(self, model: ResidueModel, batch: ResidueBatch) -> Tensor:
         return self.output_loss(model(batch.terms), batch.target)

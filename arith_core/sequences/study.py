@@ -50,6 +50,8 @@ FULL: dict[str, Any] = _AUTHORS_METHOD | {
     "cooldown": 0.6,
     "n_checks": 40,
 }
+# The paper's Small network, for some minutes of a large GPU.
+_HEADLINE = FULL | {"n_layers": 6, "n_heads": 4, "d_model": 256, "d_mlp": 1024, "batch_size": 256, "lr": 2e-3}
 _PAPER: dict[str, Any] = _AUTHORS_METHOD | {
     "activation": "relu",
     "final_norm": False,
@@ -75,6 +77,7 @@ class PublishedConfig(SequencesSettings):
         "quick": LAPTOP | {"steps": 700, "test_part": "validation", "test_size": 3000, "next_size": 500},
         "laptop": LAPTOP,
         "full": FULL,
+        "headline": _HEADLINE,
         "paper_small": _PAPER | {"n_layers": 6, "n_heads": 4, "d_model": 256, "d_mlp": 1024},
         "paper_middle": _PAPER | {"n_layers": 8, "n_heads": 8, "d_model": 512, "d_mlp": 2048},
         "paper": _PAPER | {"n_layers": 12, "n_heads": 12, "d_model": 768, "d_mlp": 3072},  # Large

@@ -62,13 +62,17 @@ class Store:
             header = read_record(place.path()) if has_record else read_header(place.path(CHECKPOINT), place.name)
         except DamagedError:
             return True  # so that the damage is reported when the file is opened
-        return _describes(header, present, self._identity(header, present))
+        return self.made_by(header, present)
 
-    def _identity(self, header: dict[str, Any], present: Present, recorded: bool = False) -> Identity | None:
-        kept = header.get("identity")
-        if not recorded:
-            return kept
-        return indexed_identity(self.recorded, header["key"], study_package(type(present.config)), kept)
+    def made_by(self, header: dict[str, Any], present: Present, recorded: bool = False) -> bool:
+        """Whether the present code would train the run that a file describes."""
+        config, identity = present.config, header.get("identity")
+        # The package's defaults never change, so in the user's store other settings under its key mean damage.
+        if (recorded or not config.is_stock()) and not _same_settings(header, config):
+            return False
+        if recorded:
+            identity = indexed_identity(self.recorded, header["key"], study_package(type(config)), identity)
+        return present.matches(identity)
 
     def find(self, config: Config) -> Run | None:
         """The run of this config, if there is one. Never trains."""
@@ -89,7 +93,7 @@ class Store:
             path = self.recorded / f"{name}{RECORD}"
             if path.exists():
                 record = read_record(path)
-                if _same_settings(record, config) and present.matches(self._identity(record, present, recorded=True)):
+                if self.made_by(record, present, recorded=True):
                     return run_from(record, path, config, "recorded")
         return None
 
@@ -148,13 +152,6 @@ def _same_settings(header: dict[str, Any], config: Config) -> bool:
     """A setting that the file lacks is a later one, at its default."""
     settings = config.model_dump(mode="json")
     return all(settings[name] == value for name, value in header.get("config", {}).items() if name in settings)
-
-
-def _describes(header: dict[str, Any], present: Present, identity: Identity | None) -> bool:
-    # The package's defaults never change, so there other settings under the same key mean damage. A user's may.
-    if not present.config.is_stock() and not _same_settings(header, present.config):
-        return False
-    return present.matches(identity)
 
 
 def network_with(config: Config, weights: dict[str, Tensor]) -> nn.Module:

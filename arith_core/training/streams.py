@@ -6,7 +6,18 @@ from typing import Literal
 import numpy as np
 
 Purpose = Literal[
-    "train", "validation", "test", "shuffle", "bootstrap", "decoding", "secret", "dropout", "offsets", "decoys", "split", "search"
+    "train",
+    "validation",
+    "test",
+    "shuffle",
+    "bootstrap",
+    "decoding",
+    "secret",
+    "dropout",
+    "offsets",
+    "decoys",
+    "split",
+    "search",
 ]
 _FRESH = 2**31  # no problem has this size, so a fresh stream is never the standard stream of another size
 

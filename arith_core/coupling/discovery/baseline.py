@@ -43,7 +43,9 @@ class DecoderTask(PairsTask[ScratchpadModel, TokenBatch]):
 
     def _collate(self, pairs: Sequence[Pair], share: float = 1.0, most_written: int | None = None) -> TokenBatch:
         """END stands before the query, between it and the response, and after that."""
-        texts = [self.config.syntax.tokenize(f"\0{pair.query}\0" + f"{pair.response}\0"[:most_written]) for pair in pairs]
+        texts = [
+            self.config.syntax.tokenize(f"\0{pair.query}\0" + f"{pair.response}\0"[:most_written]) for pair in pairs
+        ]
         tokens = np.full((len(pairs), max(map(len, texts)) - 1), END)
         targets = np.full(tokens.shape, IGNORED)
         for row, (pair, text) in enumerate(zip(pairs, texts, strict=True)):
@@ -65,5 +67,7 @@ class DecoderTask(PairsTask[ScratchpadModel, TokenBatch]):
     def _writes(self, model: ScratchpadModel, pairs: Sequence[Pair], most_written: int | None) -> NDArray[np.bool_]:
         longest = max((len(pair.query) + len(pair.response[:most_written]) for pair in pairs), default=1)
         size = max(1, _TOKENS_PER_PASS // longest)
-        batches = (self._collate(pairs[start : start + size], 1.0, most_written) for start in range(0, len(pairs), size))
+        batches = (
+            self._collate(pairs[start : start + size], 1.0, most_written) for start in range(0, len(pairs), size)
+        )
         return np.array([verdict for batch in batches for verdict in solved_rows(model, to_device(batch, model))], bool)

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from arith_core.coupling.discovery.layout import END, Layout, Stage, Syntax
+from arith_core.coupling.discovery.layout import END, Ints, Layout, Syntax
 from arith_core.coupling.discovery.pairs import Pair
 from arith_core.coupling.discovery.search import MOST_SLOTS, hash_rows, read_windows
 from arith_core.coupling.discovery.slots import Slot
@@ -64,8 +64,9 @@ class FoundWindowModel(nn.Module):
         return logits
 
     @torch.no_grad()
-    def logits(self, stage: int, windows: NDArray[np.uint8]) -> Tensor:
-        pieces = torch.split(with_stage(stage, windows), _WINDOWS_PER_PASS)
+    def logits(self, windows: Ints) -> Tensor:
+        """As a call, for any number of windows; the result is on the CPU."""
+        pieces = torch.split(torch.from_numpy(windows), _WINDOWS_PER_PASS)
         return torch.cat([self(piece.to(device_of(self))).cpu() for piece in pieces])
 
     def solves(self, pairs: Sequence[Pair]) -> NDArray[np.bool_]:
@@ -77,14 +78,15 @@ class FoundWindowModel(nn.Module):
             if len(writers.target):
                 windows = read_windows(self.window(stage), layout, writers)
                 _, different, which = np.unique(hash_rows(windows), return_index=True, return_inverse=True)
-                chosen = self.logits(stage, windows[different]).argmax(-1).numpy()[which]
+                chosen = self.logits(with_stage(stage, windows[different])).argmax(-1).numpy()[which]
                 solved[writers.example[chosen != writers.target]] = False
         return solved
 
     def decode(self, query: str, most_tokens: int) -> tuple[str, bool]:
         """Token by token. Returns the response, and whether the network ended it."""
         syntax = self.syntax
-        stages: list[Stage] = [syntax.query_fields(query), [""]]
+        # Each field is a list of characters, since a string would be copied whenever it grows.
+        stages: list[list[list[str]]] = [[list(field) for field in syntax.query_fields(query)], [[]]]
         windows = [self.window(stage) for stage in range(1, syntax.n_stages + 1)]
         answers: dict[tuple[int, ...], int] = {}  # the network's for each window, since windows come again
         written = []
@@ -94,7 +96,7 @@ class FoundWindowModel(nn.Module):
             if seen not in answers:
                 window = np.zeros((1, MOST_SLOTS), dtype=np.uint8)
                 window[0, : len(seen) - 1] = seen[1:]
-                answers[seen] = int(self.logits(stage, window).argmax())
+                answers[seen] = int(self.logits(with_stage(stage, window)).argmax())
             if answers[seen] == END:
                 return "".join(written), True
             written.append(syntax.alphabet[answers[seen] - 1])
@@ -102,14 +104,14 @@ class FoundWindowModel(nn.Module):
         return "".join(written[:most_tokens]), False
 
 
-def with_stage(stage: int, windows: NDArray[np.uint8]) -> Tensor:
-    return nn.functional.pad(torch.from_numpy(windows).long(), (1, 0), value=stage - 1)
+def with_stage(stage: int, windows: NDArray[np.uint8]) -> Ints:
+    return np.column_stack([np.full(len(windows), stage - 1), windows])
 
 
-def _append(stages: list[Stage], character: str, syntax: Syntax) -> None:
+def _append(stages: list[list[list[str]]], character: str, syntax: Syntax) -> None:
     if character == "=" and len(stages) <= syntax.n_stages:
-        stages.append([""])
+        stages.append([[]])
     elif character in syntax.separators:
-        stages[-1].append("")
+        stages[-1].append([])
     else:
-        stages[-1][-1] += character
+        stages[-1][-1].append(character)

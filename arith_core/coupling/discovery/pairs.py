@@ -88,7 +88,9 @@ def checked_pairs(numbered: Iterable[Numbered], name: str) -> list[Pair]:
         _check_one(pair, place)
         earlier_place, earlier = seen.setdefault(pair.query, (place, pair))
         if earlier != pair:
-            responses = f"{pair.response!r:.30} here, and {earlier.response!r:.30} at {earlier_place.rpartition(', ')[2]}"
+            responses = (
+                f"{pair.response!r:.30} here, and {earlier.response!r:.30} at {earlier_place.rpartition(', ')[2]}"
+            )
             raise UserError(f"{place}: the query {pair.query!r:.40} has two responses: {responses}")
     pairs = [pair for _, pair in seen.values()]
 
@@ -103,7 +105,9 @@ def checked_pairs(numbered: Iterable[Numbered], name: str) -> list[Pair]:
             raise UserError(f"{name} has {found:,} {what}, and the limit is {limit:,}")
     if len({len(pair.query) for pair in pairs}) == 1:
         length = len(pairs[0].query)
-        raise UserError(f"all queries of {name} have one length, {length}, so none can be held out as longer; mix sizes")
+        raise UserError(
+            f"all queries of {name} have one length, {length}, so none can be held out as longer; mix sizes"
+        )
     return pairs
 
 

@@ -85,7 +85,7 @@ def has_conflict(hashes: NDArray[np.uint64], targets: NDArray[np.uint8]) -> bool
 
 def _different_slots(layout: Layout, writers: Writers) -> list[Slot]:
     """Without the constant ones; of those that always hold the same, the cheapest. There is always at least one."""
-    candidates = sorted(candidate_slots(writers.stage), key=lambda slot: slot.cost)
+    candidates = sorted(candidate_slots(writers.stage, bool(writers.field.any())), key=lambda slot: slot.cost)
     kept: dict[bytes, Slot] = {}
     for slot in candidates:
         values = slot.read(layout, writers)

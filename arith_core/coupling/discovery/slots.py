@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arith_core.coupling.discovery.layout import END, Layout, Stage, Syntax, Writers
+from arith_core.coupling.discovery.layout import END, Layout, Syntax, Writers
 
 
 class Rule(NamedTuple):
@@ -97,7 +97,7 @@ class Slot(NamedTuple):
         place = layout.field_start[index] + (length - 1 - offset if self.from_right else offset)
         return np.where(exists, layout.tokens[np.where(exists, place, 0)], np.uint8(END))
 
-    def read_one(self, syntax: Syntax, stages: Sequence[Stage]) -> int:
+    def read_one(self, syntax: Syntax, stages: Sequence[Sequence[Sequence[str]]]) -> int:
         """For decoding: the writer is at the end of `stages`, which hold only what is written so far."""
         own_field, own_offset = len(stages[-1]) - 1, len(stages[-1][-1])
         if self.stage < 0:
@@ -112,11 +112,14 @@ class Slot(NamedTuple):
         return _ANY_TOKEN if self.presence_only else syntax.token_of[character]
 
 
-def candidate_slots(stage: int) -> Iterator[Slot]:
-    """For a writer in this stage."""
+def candidate_slots(stage: int, has_fields: bool = True) -> Iterator[Slot]:
+    """For a writer in this stage. Unless that `has_fields`, f is always 0, and a slot is plainer said without it."""
     choices = range(stage + 1), range(len(FIELD_RULES)), (0, 1), range(len(OFFSET_RULES))
     for slot in itertools.starmap(Slot, itertools.product(*choices)):
+        field, offset = FIELD_RULES[slot.field_rule].words, OFFSET_RULES[slot.offset_rule].words
         # How many fields its own stage will have is not known to a writer.
-        if not (slot.stage == stage and FIELD_RULES[slot.field_rule].words.startswith("last")):
+        is_unknown = slot.stage == stage and field.startswith("last")
+        needs_fields = "f" in offset or (slot.stage != stage and field.startswith("f"))
+        if not is_unknown and (has_fields or not needs_fields):
             yield slot
     yield from (Slot(OFFSET_IS_ODD), Slot(FIELD_IS_ODD))

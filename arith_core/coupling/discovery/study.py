@@ -23,7 +23,7 @@ _LAPTOP: dict[str, Any] = {
     "d_model": 64,
     "d_head": 8,
     "d_mlp": 192,
-    "steps": 2500,
+    "steps": 1500,
     "batch_size": 512,
     "optimizer": "muon",
     "lr": 6e-3,
@@ -43,7 +43,7 @@ class LearnConfig(LearnSettings):
     study: ClassVar = "learn"
     scales: ClassVar = {
         "smoke": _LAPTOP | {"d_model": 32, "d_mlp": 64, "steps": 100, "batch_size": 64, "n_checks": 2, "test_size": 20},
-        "quick": _LAPTOP | {"steps": 800},
+        "quick": _LAPTOP | {"steps": 600},
         "laptop": _LAPTOP,
     }
 

@@ -88,7 +88,7 @@ class FoundWindowTask(PairsTask[FoundWindowModel, WindowBatch]):
             seen = read_windows(found.slots, self.layout, writers)
             hashes = hash_rows(np.column_stack([seen, writers.target]))
             _, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
-            windows.append(with_stage(stage, seen[rows]))
+            windows.append(torch.from_numpy(with_stage(stage, seen[rows])))
             targets.append(torch.from_numpy(writers.target[rows]).long())
             # A long problem fails on its rarest case, so rare cases are drawn far more often than they occur.
             weights.append(counts ** (0.25 if found.explains else 1.0))
@@ -113,19 +113,24 @@ class FoundWindowTask(PairsTask[FoundWindowModel, WindowBatch]):
 
     def evaluate(self, model: FoundWindowModel) -> Evaluation:
         metrics, details = super().evaluate(model)
-        n_stages = self.config.n_stages
-        stages = range(1, n_stages + 1)
-        words = [describe(slot, stage, n_stages) for stage in stages for slot in model.window(stage)]
-        fits = all(found.explains for found in self.found.values())
-        carries = fits and self._explains_all(model) and metrics["exact"] >= LEAST_EXACT
+        stages = range(1, self.config.n_stages + 1)
+        words = [describe(slot, stage, self.config.syntax) for stage in stages for slot in model.window(stage)]
+        verdict = self._verdict(model, metrics["exact"])
         search = {
-            "verdict": "rule" if carries else "fits only" if fits else "no window",
-            "window": words if carries else None,
-            "n_slots": [len(model.window(stage)) for stage in stages],
+            "verdict": verdict,
+            "window": words if verdict == "rule" else None,
+            "slots": [[slot.name for slot in model.window(stage)] for stage in stages],
             "n_candidates": [found.n_candidates for found in self.found.values()],
             "search": [self._steps(stage, found) for stage, found in self.found.items()],
         }
         return Evaluation(metrics, {**details, **search})
+
+    def _verdict(self, model: FoundWindowModel, exact: float) -> str:
+        if not all(found.explains for found in self.found.values()):
+            return "no window"
+        if not self._explains_all(model):
+            return "fits only"
+        return "rule" if exact >= LEAST_EXACT else "not learned"
 
     def _explains_all(self, model: FoundWindowModel) -> bool:
         """With the longest examples too. One conflict proves that the window is not the whole rule."""

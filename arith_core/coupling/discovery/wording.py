@@ -2,6 +2,7 @@
 
 import re
 
+from arith_core.coupling.discovery.layout import Syntax
 from arith_core.coupling.discovery.slots import FIELD_RULES, OFFSET_IS_ODD, OFFSET_RULES, Slot
 
 _FIELDS = {
@@ -9,11 +10,12 @@ _FIELDS = {
     "1": "the second field",
     "2": "the third field",
     "last": "the last field",
-    "f": "the field with the same number",
-    "f-1": "the field one earlier",
-    "f-2": "the field two earlier",
-    "f+1": "the field one later",
+    "f": "the matching field",
+    "f-1": "the field one before the matching one",
+    "f-2": "the field two before the matching one",
+    "f+1": "the field one after the matching one",
 }
+_OWN_FIELDS = {"f": "this field", "f-1": "the previous field", "f-2": "the field before the previous one"}
 _OFFSETS = {
     "0": "the first token",
     "1": "the second token",
@@ -25,14 +27,18 @@ _OFFSETS = {
     "l+2": "the token two places on",
     "l+3": "the token three places on",
 }
+_IN_FORMULAS = {"last": "the last index", "2l": "twice this place", "l": "this place", "f": "this field's index"}
+_IN_FORMULAS |= {"//2": ", halved", "+": " + ", "-": " − "}
 
 
-def describe(slot: Slot, stage: int, n_stages: int) -> str:
-    """For a writer in `stage`, of a response with `n_stages`."""
-    words = _place(slot, stage, n_stages)
+def describe(slot: Slot, stage: int, syntax: Syntax) -> str:
+    """For a writer in `stage`. Where all tokens are digits, the words are "digit" and "number"."""
+    words = _place(slot, stage, syntax.n_stages)
+    if all(character.isdigit() or character in syntax.separators for character in syntax.alphabet):
+        words = words.replace("token", "digit").replace("field", "number")
     if slot.presence_only:
-        words = f"whether there is {words}"
-    return f"in stage {stage} of the response: {words}" if n_stages > 1 else words
+        words = f"whether there is {words.replace('the ', 'a ', 1)}"
+    return f"in stage {stage} of the response: {words}" if syntax.n_stages > 1 else words
 
 
 def _place(slot: Slot, stage: int, n_stages: int) -> str:
@@ -42,12 +48,11 @@ def _place(slot: Slot, stage: int, n_stages: int) -> str:
     if slot.stage == stage and (field, offset, slot.from_right) == ("f", "l-1", 0):
         return "the token just written"
     token = _OFFSETS.get(offset) or f"the token at place {_formula(offset)}"
-    within = _FIELDS.get(field) or f"field {_formula(field)}"
+    fields = _FIELDS | _OWN_FIELDS if slot.stage == stage else _FIELDS
+    within = fields.get(field) or f"field {_formula(field)}"
     part = "the query" if slot.stage == 0 else f"stage {slot.stage}" if n_stages > 1 else "the response"
     return f"{token} in {within} of {part}, counted from the {'right' if slot.from_right else 'left'}"
 
 
 def _formula(rule: str) -> str:
-    names = {"last": "the last field", "2l": "twice this place", "l": "this place", "f": "this field's number"}
-    names |= {"//2": ", halved", "+": " + ", "-": " − "}
-    return "(" + re.sub("|".join(map(re.escape, names)), lambda part: names[part[0]], rule) + ")"
+    return "(" + re.sub("|".join(map(re.escape, _IN_FORMULAS)), lambda part: _IN_FORMULAS[part[0]], rule) + ")"

@@ -1,15 +1,16 @@
 """Check a windowed network on every window that it can meet, which proves it right at every size."""
 
 import copy
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from arith_core.coupling.relative.fillings import product_fillings, sum_fillings
+from arith_core.coupling.relative.fillings import Fillings, product_fillings, sum_fillings
 from arith_core.coupling.relative.model import WindowModel
 from arith_core.coupling.relative.windows import NARROW
 from arith_core.coupling.tokens import vocabulary_size
@@ -55,10 +56,15 @@ def certify(model: WindowModel, operation: Literal["sum", "product"], base: int 
         raise UserError("only a model with the narrow window, and without signs, can be certified")
     if not 2 <= base <= LARGEST_CERTIFIED_BASE or vocabulary_size(base) > model.embed.num_embeddings:
         raise UserError(f"the base must be the model's own, and from 2 to {LARGEST_CERTIFIED_BASE}; not {base}")
+    return check_every_window(model, FILLINGS[operation](base))
+
+
+def check_every_window(model: Any, fillings: Iterable[Fillings]) -> Certificate:
+    """`model.logits` maps windows to logits."""
     model = copy.deepcopy(model).eval()
     precise = copy.deepcopy(model).cpu().double()
     margins, rounding = [], 0.0
-    for windows, targets in FILLINGS[operation](base):
+    for windows, targets in fillings:
         logits = model.logits(windows)
         margins.append(_margins(logits, torch.from_numpy(targets)).numpy())
         closest_call = margins[-1].argmin()

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 from arith_core.coupling.problems.addition.arrays import AdditionArrayTask
 from arith_core.coupling.problems.addition.scratchpad import Addition, Layout
 from arith_core.coupling.problems.templates import LARGEST_BOX
-from arith_core.coupling.settings import PAPER, ScratchpadSettings, thinned_axis
+from arith_core.coupling.settings import HEADLINE, PAPER, ScratchpadSettings, thinned_axis
 from arith_core.coupling.task import ScratchpadTask
 
 _LEAST_FAR_FACTOR = 1.5
@@ -53,6 +53,7 @@ _SCALES = {
     | _PAPERS_PROBLEM
     | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40, "batched": "all"},
 }
+_SCALES["headline"] = _SCALES["full"] | HEADLINE
 
 
 class AdditionConfig(ScratchpadSettings):

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 from arith_core.coupling.problems.multiplication.arrays import ProductArrayTask
 from arith_core.coupling.problems.multiplication.scratchpad import Multiplication
 from arith_core.coupling.problems.templates import LARGEST_BOX
-from arith_core.coupling.settings import PAPER, ScratchpadSettings, thinned_axis
+from arith_core.coupling.settings import HEADLINE, PAPER, ScratchpadSettings, thinned_axis
 from arith_core.coupling.task import ScratchpadTask
 
 _FAR_FACTOR = Fraction("1.4")  # the paper gives its figure at 14 × 14 digits
@@ -44,6 +44,7 @@ _SCALES = {
     | {"batch_size": 250, "micro_batches": 10, "train_size": 500_000, "lr": 5e-5, "batched": True}
     | {"max_digits": 10, "test_digits": 30, "max_id": 70, "max_operand_id": 35},
 }
+_SCALES["headline"] = _SCALES["full"] | HEADLINE
 
 
 class ProductConfig(ScratchpadSettings):

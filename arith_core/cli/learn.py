@@ -1,0 +1,104 @@
+"""`arith learn` and `arith ask`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from arith_core._execution import Execution
+from arith_core._text import read_text, split_lines
+from arith_core.cli.options import (
+    collect_less_garbage,
+    execution_options,
+    json_option,
+    refuse_unknown_options,
+    settings_argument,
+    settings_of,
+    store_option,
+)
+from arith_core.errors import UserError
+
+_LONGEST_INPUT = 2**26
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@settings_argument
+@store_option
+@click.option("--fresh", is_flag=True, help="Train even if the run is already stored.")
+@execution_options
+@json_option
+def learn(
+    file: Path, settings: tuple[str, ...], out: Path | None, fresh: bool, execution: Execution, as_json: bool
+) -> None:
+    """Learn a task from examples, so that it carries to longer problems.
+
+    FILE holds lines of query<TAB>response, a CSV of two columns, or JSON lines; - is standard input. A KEY is a
+    setting, such as seed, steps or separators.
+    """
+    from arith_core.coupling.discovery.asking import learned_in_words
+    from arith_core.coupling.discovery.study import LearnConfig
+    from arith_core.training import Store
+    from arith_core.training.request import Request
+
+    # Separators such as [] or 0 must stay text.
+    separators = {"separators": word.partition("=")[2] for word in settings if word.startswith("separators=")}
+    values = settings_of(settings) | separators
+    if "examples" in values:
+        raise UserError("the examples are those of FILE; leave out examples=")
+    config = LearnConfig.at(str(values.pop("scale", "laptop")), examples=file, **values)
+    (run,) = Request(Store(out), execution, fresh).runs([config])
+    if as_json:
+        click.echo(json.dumps({"run": run.key, "window": run.details.get("window"), "metrics": run.metrics}))
+        click.echo(learned_in_words(run), err=True)
+    else:
+        click.echo(f"{learned_in_words(run)}\nThe run is {run.key}; try `arith ask {run.key} QUERY`.")
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("run")
+@click.argument("queries", nargs=-1, metavar="[QUERY]...")
+@click.option("--file", type=click.Path(path_type=Path), help="A query on each line; - is standard input.")
+@click.option("--most-tokens", type=click.IntRange(min=1), help="Give up on a longer response. Default: 1,000,000.")
+@store_option
+@json_option
+def ask(
+    run: str, queries: tuple[str, ...], file: Path | None, most_tokens: int | None, out: Path | None, as_json: bool
+) -> None:
+    """Have a run of `arith learn` respond to queries, of any length."""
+    refuse_unknown_options(word for word in queries if word[2:3].isalpha())
+    if not queries and file is None:
+        raise UserError("give queries, or --file")
+    collect_less_garbage()
+
+    from arith_core.coupling.discovery.asking import MOST_TOKENS, Answerer
+    from arith_core.runs import load_run
+    from arith_core.training import Store
+
+    store = Store(out)
+    learned = load_run(run, store=store)
+    answerer = Answerer(learned, store)
+    placed = [(f"query {number}", query) for number, query in enumerate(queries, start=1)]
+    placed += _queries_in(file) if file else []
+    # All are checked first, so that a mistake on the last line does not come after a long wait.
+    for place, query in placed:
+        try:
+            answerer.checked(query)
+        except UserError as error:
+            raise UserError(f"{place}: {error}") from None
+    if learned.details["window"] is None:
+        click.echo(f"This run found no rule, and was right on {learned.metrics['exact']:.0%} of its test.", err=True)
+    for _, query in placed:
+        response = answerer.respond(query, most_tokens or MOST_TOKENS)
+        click.echo(json.dumps({"query": query, "response": response}) if as_json else response)
+
+
+def _queries_in(file: Path) -> list[tuple[str, str]]:
+    """What follows a tab is left aside, so that a file of examples can be asked as it is."""
+    from_a_pipe = str(file) == "-"
+    name = "standard input" if from_a_pipe else str(file)
+    lines = enumerate(split_lines(read_text(None if from_a_pipe else file, _LONGEST_INPUT)), start=1)
+    placed = [(f"{name}, line {number}", line.partition("\t")[0].strip(" ")) for number, line in lines if line.strip()]
+    if not placed:
+        raise UserError(f"{name} holds no query")
+    return placed

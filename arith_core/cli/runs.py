@@ -1,0 +1,137 @@
+"""`arith runs`."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arith_core.cli.options import device_option, echo_fields, json_option, settings_argument, settings_of, store_option
+
+_METRICS_LISTED = 4
+
+
+@click.group()
+def runs() -> None:
+    """Find, compare, score and remove runs. RUN is a run's key, or its beginning."""
+
+
+@runs.command("list")
+@click.argument("words", nargs=-1, metavar="[STUDY] [KEY=VALUE]...")
+@store_option
+@json_option
+def list_(words: tuple[str, ...], out: Path | None, as_json: bool) -> None:
+    """List your runs, and the project's. source=stored shows yours alone."""
+    from arith_core.runs.tables import matching_entries
+    from arith_core.training import Store
+
+    study = words[0] if words and "=" not in words[0] else None
+    entries = matching_entries(study, settings_of(words[1:] if study else words), Store(out))
+    summaries = [entry.summary() for entry in entries]
+    if as_json:
+        for summary in summaries:
+            click.echo(json.dumps(summary))
+        return
+    for name in dict.fromkeys(summary["study"] for summary in summaries):
+        _echo_study(name, [summary for summary in summaries if summary["study"] == name])
+    click.echo(f"{len(summaries)} runs")
+
+
+def _echo_study(study: str, summaries: Sequence[dict[str, Any]]) -> None:
+    """A run's line names only the settings in which it differs from most of the others."""
+    texts = [{name: json.dumps(value) for name, value in summary["config"].items()} for summary in summaries]
+    usual = {name: Counter(text.get(name) for text in texts).most_common(1)[0][0] for name in texts[0]}
+    varying = [name for name in usual if any(text.get(name) != usual[name] for text in texts)]
+    click.echo(f"{study}; unless a line says otherwise: {_as_words({name: usual[name] for name in varying})}")
+    for summary, text in zip(summaries, texts, strict=True):
+        metrics = {name: f"{value:.4g}" for name, value in list(summary["metrics"].items())[:_METRICS_LISTED]}
+        own = {name: value for name, value in text.items() if value != usual.get(name)}
+        outcome = _as_words(metrics) or f"at step {summary.get('step', 0):,}"
+        click.echo(f"  {summary['run']}  {summary['source']:10} {outcome}  | {_as_words(own)}")
+
+
+def _as_words(values: dict[str, Any]) -> str:
+    return " ".join(f"{name}={value}".replace('"', "") for name, value in values.items())
+
+
+@runs.command()
+@click.argument("run")
+@store_option
+@json_option
+def show(run: str, out: Path | None, as_json: bool) -> None:
+    """Print a run's origin, settings and metrics."""
+    from arith_core.runs.entries import find_entry
+    from arith_core.training import Store
+
+    entry = find_entry(run, Store(out))
+    further = {name: entry.header.get(name) for name in ("n_parameters", "cpu_seconds", "environment", "notes")}
+    summary = entry.summary() | {"path": str(entry.path)} | further
+    if as_json:
+        click.echo(json.dumps(summary))
+        return
+    parts = {name: summary.pop(name) for name in ("environment", "config", "metrics")}
+    echo_fields({name: str(value) for name, value in summary.items() if value not in (None, [])})
+    for name, fields in parts.items():
+        if fields:
+            click.echo(f"\n{name}:")
+            echo_fields(fields if name == "metrics" else {key: str(value) for key, value in fields.items()})
+
+
+@runs.command()
+@click.argument("first", metavar="RUN")
+@click.argument("second", metavar="RUN")
+@store_option
+@json_option
+def diff(first: str, second: str, out: Path | None, as_json: bool) -> None:
+    """Print the settings and metrics in which two runs differ."""
+    from arith_core.runs import diff_runs
+    from arith_core.training import Store
+
+    table = diff_runs(first, second, store=Store(out))
+    if as_json:
+        differences = {name: list(values) for name, *values in table.itertuples()}
+        click.echo(json.dumps({"runs": list(table.columns), "differences": differences}))
+    else:
+        click.echo(table.to_string() if len(table) else "The two do not differ.")
+
+
+@runs.command()
+@click.argument("keys", nargs=-1, required=True, metavar="RUN...")
+@store_option
+@json_option
+def rm(keys: tuple[str, ...], out: Path | None, as_json: bool) -> None:
+    """Remove runs from your store, with their weights and checkpoints."""
+    from arith_core.runs import remove_runs
+    from arith_core.training import Store
+
+    for key in remove_runs(*keys, store=Store(out)):
+        click.echo(json.dumps({"run": key, "removed": True}) if as_json else f"Removed {key}")
+
+
+@runs.command("eval")
+@click.argument("run")
+@settings_argument
+@click.option("--test-seed", type=int, help="Draw fresh test problems with this seed.")
+@store_option
+@device_option
+@json_option
+def eval_(
+    run: str, settings: tuple[str, ...], test_seed: int | None, out: Path | None, device: str, as_json: bool
+) -> None:
+    """Score a run's weights, without training. A KEY is a setting of the test, such as test_size.
+
+    An unfinished run is scored at its last checkpoint.
+    """
+    from arith_core.runs.rescoring import rescore
+    from arith_core.training import Store
+
+    scores = rescore(run, settings_of(settings), test_seed, Store(out), device)
+    about: dict[str, Any] = {"run": scores.run}
+    if scores.unfinished_at is not None:
+        about |= {"source": "unfinished", "step": scores.unfinished_at}
+    if as_json:
+        click.echo(json.dumps(about | {"metrics": scores.metrics}))
+    else:
+        echo_fields(about | scores.metrics)
