@@ -1,10 +1,14 @@
 """Named settings: what is wrong with them, and how they differ."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal
 
 from pydantic import ValidationError
 
 from arith_core.errors import UserError, unknown_name
+
+# For a notebook's parameter. papermill does not see one whose annotation holds a quote, so the names stand here.
+Scale = Literal["smoke", "quick", "laptop", "full", "headline", "paper_small", "paper_middle", "paper"]
 
 
 def explain(error: ValidationError, known: Iterable[str], kind: str) -> UserError:

@@ -23,7 +23,17 @@ _SPREADSHEET_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods are
 def read_text(path: Path | None, most_bytes: int | None = None) -> str:
     """None is standard input. The text is UTF-8, or UTF-16 if a byte-order mark says so."""
     name = str(path or "standard input")
-    data = _read_bytes(path, name, most_bytes or MOST_BYTES)
+    most_bytes = most_bytes or MOST_BYTES
+    try:
+        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
+            data = file.read(most_bytes + 1)
+    except OSError as error:
+        raise UserError(f"cannot read {name}: {error.strerror}") from None
+    return decode_text(data, name, most_bytes)
+
+
+def decode_text(data: bytes, name: str, most_bytes: int) -> str:
+    data = _unpacked(data, name, most_bytes)
     if data.startswith(_SPREADSHEET_STARTS):
         raise UserError(f"{name} is a spreadsheet or a zip archive; save it as CSV, or unpack it")
     try:
@@ -34,16 +44,12 @@ def read_text(path: Path | None, most_bytes: int | None = None) -> str:
     return str(text)
 
 
-def _read_bytes(path: Path | None, name: str, most_bytes: int) -> bytes:
+def _unpacked(data: bytes, name: str, most_bytes: int) -> bytes:
     try:
-        with path.open("rb") if path else nullcontext(sys.stdin.buffer) as file:
-            data = file.read(most_bytes + 1)
         if data.startswith(_GZIP_START) and len(data) <= most_bytes:
             data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(most_bytes + 1)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise UserError(f"{name} is a damaged or incomplete gzip file ({error})") from None
-    except OSError as error:
-        raise UserError(f"cannot read {name}: {error.strerror}") from None
     if len(data) > most_bytes:
         raise UserError(f"{name} holds more than {most_bytes:,} bytes unpacked, which is the limit")
     return data

@@ -4,18 +4,20 @@ import ast
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Optional
 
 import nbformat
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
 from arith_core._locations import project_root
-from arith_core._settings import explain
+from arith_core._settings import Scale, explain
 from arith_core.errors import UserError, unknown_name
 
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str, list, dict, object)} | {
     "Any": Any,
     "Literal": Literal,
+    "Optional": Optional,
+    "Scale": Scale,
 }
 
 

@@ -18,4 +18,6 @@ def copy(folder: Path) -> None:
     written, kept = copy_project(folder)
     for path in kept:
         click.echo(f"Kept your {path}, which differs from this release's.")
-    click.echo(f"Copied {len(written)} files to {folder}. In that folder, start with: jupyter lab notebooks")
+    click.echo(
+        f"Copied {len(written)} files to {folder}. In that folder, run `jupyter lab`, and open notebooks/00_tour.ipynb"
+    )

@@ -42,8 +42,7 @@ def learn(
     from arith_core.training.request import Request
 
     # Separators such as [] or 0 must stay text.
-    separators = {"separators": word.partition("=")[2] for word in settings if word.startswith("separators=")}
-    values = settings_of(settings) | separators
+    values = settings_of(settings, as_text=["separators"])
     if "examples" in values:
         raise UserError("the examples are those of FILE; leave out examples=")
     config = LearnConfig.at(str(values.pop("scale", "laptop")), examples=file, **values)

@@ -58,15 +58,15 @@ def values_of(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     return values
 
 
-def settings_of(words: Sequence[str]) -> dict[str, Any]:
-    """From words such as `steps=4000`."""
+def settings_of(words: Sequence[str], as_text: Sequence[str] = ()) -> dict[str, Any]:
+    """From words such as `steps=4000`. The values of the names in `as_text` are taken as they stand."""
     pairs = []
     for word in words:
         name, equals, text = word.partition("=")
         if not (name and equals):
             raise UserError(f"expected KEY=VALUE, such as steps=4000, but got {word!r}")
         pairs.append((name, text))
-    return values_of(pairs)
+    return values_of(pairs) | {name: text for name, text in pairs if name in as_text}
 
 
 def refuse_unknown_options(words: Iterable[str]) -> None:

@@ -77,6 +77,11 @@ def last_number(response: str) -> str:
     return response.rpartition("=")[2].rpartition(">")[2]
 
 
+def answer_of(response: str) -> str:
+    """The last number of a scratchpad, as people write it: highest digit first, and without padding."""
+    return last_number(response.removesuffix(EOS))[::-1].lstrip("0") or "0"
+
+
 def collate(examples: Sequence[Example], share: float = 1.0, length: int | None = None) -> TokenBatch:
     """Pad on the right, where a causal model never looks, so that no mask is needed."""
     shape = (len(examples), length or 1 + max(len(example.text) for example in examples))

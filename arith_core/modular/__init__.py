@@ -11,7 +11,7 @@ from arith_core.modular.exact.shipped import shipped_vernier
 from arith_core.modular.exact.study import ModularConfig
 from arith_core.modular.exact.vernier import Vernier
 from arith_core.modular.inputs import model_input
-from arith_core.modular.lwe import LweConfig
+from arith_core.modular.lwe import LweConfig, sensitivities
 from arith_core.modular.samplers import SAMPLERS, kl_from_uniform, sample_terms
 from arith_core.modular.scoring import chance
 from arith_core.modular.strings.study import StringsConfig
@@ -30,5 +30,6 @@ __all__ = [
     "model_input",
     "regularised_loss",
     "sample_terms",
+    "sensitivities",
     "shipped_vernier",
 ]

@@ -21,7 +21,7 @@ from arith_core.sequences.predictor.reading.formats import read_sequences
 from arith_core.sequences.solver.belief import Belief
 from arith_core.sequences.solver.noise import noisy_belief
 from arith_core.sequences.solver.published import solve_published
-from arith_core.sequences.spectrum import totient_ratio
+from arith_core.sequences.spectrum import information_gain, totient_ratio
 
 __all__ = [
     "Belief",
@@ -32,6 +32,7 @@ __all__ = [
     "classic_sequences",
     "embed_sequences",
     "encode_terms",
+    "information_gain",
     "load_corpus",
     "model_input",
     "next_terms",

@@ -9,6 +9,7 @@ from arith_core._locations import OUTPUT_VARIABLE, setting
 
 # A log's lines come after this long at first, and then at intervals that double up to the longest.
 FIRST_LINE_SECONDS, LONGEST_SILENCE_SECONDS = 20.0, 600.0
+_METRICS_BESIDE_A_BAR = 2
 
 
 def _in_kernel() -> bool:
@@ -39,7 +40,8 @@ class Progress:
         summary = ", ".join(f"{name} {value:.3g}" for name, value in (metrics or {}).items() if name != "step")
         if self.watched:
             if summary:
-                self.bar.set_postfix_str(summary)
+                # A longer text would squeeze a notebook's bar to nothing.
+                self.bar.set_postfix_str(", ".join(summary.split(", ")[:_METRICS_BESIDE_A_BAR]))
         elif summary or time.monotonic() - self.last_line >= self.silence:
             self._write_line(done, summary)
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from arith_core.training import Run
-from arith_core.viz._style import PALETTE
+from arith_core.viz._style import look
 
 
 def draw_curves(axes: Axes, runs: Sequence[Run], metric: str, label: str, **style: Any) -> None:
@@ -23,14 +23,9 @@ def draw_curves(axes: Axes, runs: Sequence[Run], metric: str, label: str, **styl
 
 def draw_band(axes: Axes, xs: Sequence[int], by_seed: Sequence[Sequence[float]], label: str, index: int) -> None:
     """The median as a line, and the seeds' range as a band. `index` picks the look."""
-    values, colour = np.array(by_seed), PALETTE[index % len(PALETTE)]
-    look: dict[str, Any] = {
-        "marker": "os^Dv"[index % 5],
-        "linestyle": ("-", "--", ":", "-.")[index % 4],
-        "markersize": 4,
-    }
-    axes.plot(xs, np.median(values, axis=0), color=colour, label=label, **look)
-    axes.fill_between(xs, values.min(axis=0), values.max(axis=0), color=colour, alpha=0.15, linewidth=0)
+    values, own = np.array(by_seed), look(index)
+    axes.plot(xs, np.median(values, axis=0), label=label, markersize=4, **own)
+    axes.fill_between(xs, values.min(axis=0), values.max(axis=0), color=own["color"], alpha=0.15, linewidth=0)
 
 
 def as_percent(axes: Axes, label: str, full_range: bool = True) -> None:

@@ -9,11 +9,12 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from arith_core._integers import parse_typed_number
 from arith_core.coupling import Example, write_addition, write_parity, write_product
 from arith_core.coupling.problems.addition.scratchpad import parse_addition
 from arith_core.errors import UserError
 from arith_core.viz._style import panels, styled
-from arith_core.viz._widgets import live, whole_number
+from arith_core.viz._widgets import live
 
 _LEVELS = {
     1: ("ID",),
@@ -55,7 +56,10 @@ def position_ids(example: Example, levels: Sequence[str] | None = None) -> Figur
 
 def check_length(n_tokens: int) -> None:
     if n_tokens > _MOST_TOKENS_SHOWN:
-        raise UserError(f"this problem takes more than the {_MOST_TOKENS_SHOWN:,} tokens that can be shown here")
+        raise UserError(
+            f"this problem is too large to show: there is room for {_MOST_TOKENS_SHOWN:,} tokens, which is a sum of "
+            "about 45 operands of 45 digits or 2 of 900, or a product of 40 by 40 digits"
+        )
 
 
 def read_sum(problem: str) -> list[int]:
@@ -66,10 +70,11 @@ def read_sum(problem: str) -> list[int]:
 
 def read_product(problem: str) -> tuple[int, int]:
     factors = [piece.strip() for piece in problem.strip().removesuffix("=").replace("×", "*").split("*")]
+    advice = "write a product of two numbers that are not negative, such as 37*925"
     if len(factors) != 2:
-        raise UserError("write a product of two numbers, such as 37*925")
+        raise UserError(advice)
     check_length((len(factors[0]) + len(factors[1])) * len(factors[1]))
-    return whole_number(factors[0], "A"), whole_number(factors[1], "B")
+    return parse_typed_number(factors[0], "A", advice), parse_typed_number(factors[1], "B", advice)
 
 
 def _ids_html(example: Example) -> str:

@@ -17,6 +17,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED)
 GREY = "#666666"
 SAMPLER_COLOURS: dict[Any, str] = {"default": ORANGE, "uni": GREEN, "inv_sqrt": BLUE}
 
+_MARKERS, _LINES = "os^Dv", ("-", "--", ":", "-.")
 _SETTINGS: dict[Any, Any] = {
     **sns.axes_style("ticks"),
     "font.family": "DejaVu Sans",
@@ -28,6 +29,20 @@ _SETTINGS: dict[Any, Any] = {
     "figure.titlesize": 11,
     "legend.frameon": False,
 }
+
+
+def look(index: int, label: Any = None) -> dict[str, Any]:
+    """The colour, marker and line of a series, so that no two differ by colour alone. A sampler keeps its colour."""
+    colour = SAMPLER_COLOURS.get(label, PALETTE[index % len(PALETTE)])
+    return {"color": colour, "marker": _MARKERS[index % len(_MARKERS)], "linestyle": _LINES[index % len(_LINES)]}
+
+
+def line_look(index: int, label: Any = None) -> dict[str, Any]:
+    return {name: value for name, value in look(index, label).items() if name != "marker"}
+
+
+def mark_look(index: int, label: Any = None) -> dict[str, Any]:
+    return {name: value for name, value in look(index, label).items() if name != "linestyle"}
 
 
 def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -1,33 +1,35 @@
-"""The shell around every widget: controls above, and below them a figure, some HTML or the mistake."""
+"""The shell around every widget: controls above, and below them some HTML, a figure, or the mistake."""
 
 import html
-import re
 from collections.abc import Callable
 from typing import Any
 
 import ipywidgets
 from matplotlib.figure import Figure
 
-from arith_core._integers import parse_int
-from arith_core.errors import UserError
+from arith_core._text import decode_text
+from arith_core.errors import RunError, UserError
 from arith_core.viz._style import to_png
 
+_LARGEST_UPLOAD = 2**22  # bytes, since the text is shown in the box
 
-def live(render: Callable[..., Figure | str], **controls: Any) -> ipywidgets.VBox:
-    """Call `render` with the controls' values whenever one changes. A string that it returns is HTML."""
-    text, image = (
-        ipywidgets.HTML(),
-        ipywidgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"}),
-    )
+
+def live(render: Callable[..., Figure | str | tuple[str, Figure]], **controls: Any) -> ipywidgets.VBox:
+    """Call `render` with the controls' values whenever one changes. It returns a figure, HTML, or HTML and a figure."""
+    text = ipywidgets.HTML(layout={"max_width": "100%"})
+    image = ipywidgets.Image(format="png", layout={"max_width": "100%", "align_self": "flex-start"})
 
     def update(_change: object = None) -> None:
         try:
             result = render(**{name: control.value for name, control in controls.items()})
-        except UserError as error:
+        except (UserError, RunError) as error:
             result = f'<p role="alert" style="color: var(--jp-error-color1, #c00)">{html.escape(str(error))}</p>'
-        text.value = result if isinstance(result, str) else ""
-        image.value = b"" if isinstance(result, str) else to_png(result, dpi=90)
-        image.layout.display = "none" if isinstance(result, str) else None
+        parts = result if isinstance(result, tuple) else (result,)
+        words = "".join(part for part in parts if isinstance(part, str))
+        figure = next((part for part in parts if isinstance(part, Figure)), None)
+        text.value = f'<div style="overflow-wrap: anywhere">{words}</div>' if words else ""
+        image.value = b"" if figure is None else to_png(figure, dpi=90)
+        image.layout.display = "none" if figure is None else None
 
     for control in controls.values():
         control.style.description_width = "initial"
@@ -36,8 +38,27 @@ def live(render: Callable[..., Figure | str], **controls: Any) -> ipywidgets.VBo
     return ipywidgets.VBox([ipywidgets.HBox(list(controls.values()), layout={"flex_flow": "row wrap"}), text, image])
 
 
-def whole_number(text: str, name: str) -> int:
-    """For a `Text` box, since `IntText` rounds values above 2^53."""
-    if not re.fullmatch("-?[0-9]+", text.strip()):
-        raise UserError(f"{name} must be a whole number, not {text!r:.40}")
-    return parse_int(text.strip())
+class PastedText:
+    """A box that keeps the line breaks of a paste, and a button that fills it from a file."""
+
+    def __init__(self, text: str, description: str, rows: int = 2) -> None:
+        self.box = ipywidgets.Textarea(
+            text, description=description, rows=rows, continuous_update=False, layout={"width": "36em"}
+        )
+        self.upload = ipywidgets.FileUpload(description="or a file")
+        self.upload.observe(self._take_file, names="value")
+        self._fault: UserError | None = None
+
+    def _take_file(self, _change: object) -> None:
+        for file in self.upload.value:
+            try:
+                self.box.value = decode_text(bytes(file["content"]), file["name"], _LARGEST_UPLOAD)
+            except UserError as error:
+                self._fault = error
+
+    def text(self) -> str:
+        """A file that could not be read is reported once."""
+        fault, self._fault = self._fault, None
+        if fault is not None:
+            raise fault
+        return str(self.box.value)

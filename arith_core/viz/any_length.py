@@ -15,12 +15,12 @@ from arith_core.coupling.problems.addition.scratchpad import blank_addition
 from arith_core.coupling.problems.multiplication.scratchpad import blank_product
 from arith_core.coupling.relative.calculator import write
 from arith_core.coupling.relative.windows import ABSENT, NARROW
-from arith_core.coupling.tokens import EOS, tokenize
+from arith_core.coupling.tokens import EOS, answer_of, tokenize
 from arith_core.errors import UserError
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_band, seeds_note
 from arith_core.viz._position_ids import check_length, read_product, read_sum
-from arith_core.viz._style import GREY, PALETTE, panels, styled
+from arith_core.viz._style import GREY, line_look, panels, styled
 from arith_core.viz._widgets import live
 
 __all__ = ["accuracy_by_size", "margins", "scratchpad_widget", "window"]
@@ -56,8 +56,7 @@ def margins(certificates: Mapping[str, Certificate]) -> Figure:
     high = max(certificate.margins.max() for certificate in certificates.values())
     for index, (label, certificate) in enumerate(certificates.items()):
         counts, edges = np.histogram(certificate.margins, bins=90, range=(low - 1, high + 1))
-        style = {"color": PALETTE[index % len(PALETTE)], "linestyle": ("-", "--", ":")[index % 3], "linewidth": 1.5}
-        axes.stairs(counts, edges, label=label, **style)
+        axes.stairs(counts, edges, label=label, linewidth=1.5, **line_look(index))
     axes.axvline(0, color="black", linewidth=0.8)
     axes.set(yscale="log", xlabel="margin: the right token's logit minus the best other", ylabel="windows")
     figure.legend(loc="outside right center")
@@ -112,11 +111,9 @@ def _step_html(problem: str, step: int) -> str:
     filled = NARROW.places(example).fill(tokenize(text), slice(step, step + 1))
     runner_up, best = shipped_model(operation).logits(filled)[0].sort().values[-2:].tolist()
     note = f"The network sees the blue tokens and writes the orange one, which leads by {best - runner_up:.1f} logits."
-    if step == len(example.response):
-        answer = example.response.rpartition("=")[2].rpartition(">")[2][::-1].lstrip("0") or "0"
-        note += f" Its last number, reversed, is <b>{answer}</b>."
+    answer = f"<p>= <b>{answer_of(example.response)}</b>, the last number of the scratchpad, reversed.</p>"
     style = "font-family: monospace; font-size: 1.3em; letter-spacing: 0.08em; word-break: break-all"
-    return f'<p style="{style}">{"".join(tokens)}</p><p>{note}</p>'
+    return f'{answer}<p style="{style}">{"".join(tokens)}</p><p>{note}</p>'
 
 
 def scratchpad_widget(problem: str = "57+48+96") -> ipywidgets.VBox:

@@ -10,24 +10,19 @@ from matplotlib.ticker import PercentFormatter
 
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_curves
-from arith_core.viz._style import GREY, PALETTE, SAMPLER_COLOURS, panels, styled
-from arith_core.viz.page import median
+from arith_core.viz._style import GREY, line_look, look, mark_look, panels, styled
+from arith_core.viz.statistics import median
 
-__all__ = ["accuracy_against", "accuracy_rows", "curves", "samples_needed"]
+__all__ = ["accuracy_against", "accuracy_rows", "bars", "curves", "samples_needed"]
 
 Groups = Mapping[Any, Sequence[Run]]
-_MARKERS, _LINES = "os^Dv", ("-", "--", ":", "-.")
-
-
-def _look(label: Any, index: int) -> dict[str, Any]:
-    return {"color": SAMPLER_COLOURS.get(label, PALETTE[index % len(PALETTE)]), "marker": _MARKERS[index % 5]}
 
 
 def _medians_and_seeds(axes: Axes, values: Mapping[float, Sequence[float]], label: Any, index: int) -> None:
-    xs, look = sorted(values), _look(label, index)
-    axes.plot(xs, [np.median(values[x]) for x in xs], label=str(label), linestyle=_LINES[index % 4], **look)
+    xs = sorted(values)
+    axes.plot(xs, [np.median(values[x]) for x in xs], label=str(label), **look(index, label))
     for x in xs:
-        axes.scatter([x] * len(values[x]), values[x], s=9, alpha=0.55, **look)
+        axes.scatter([x] * len(values[x]), values[x], s=9, alpha=0.55, **mark_look(index, label))
 
 
 @styled
@@ -61,10 +56,11 @@ def accuracy_rows(
     labels = list(dict.fromkeys(label for groups in rows.values() for label in groups))
     for row, groups in enumerate(rows.values()):
         for place, (label, runs) in enumerate(groups.items()):
-            height, look = row + 0.24 * (place - (len(groups) - 1) / 2), _look(label, labels.index(label))
+            height = row + 0.24 * (place - (len(groups) - 1) / 2)
+            marks = mark_look(labels.index(label), label)
             values = [run.metrics[metric] for run in runs]
-            axes.plot(values, [height] * len(values), markersize=3, linewidth=0.8, alpha=0.6, **look)
-            axes.plot(median(runs, metric), height, linestyle="", label=str(label), **look)
+            axes.plot(values, [height] * len(values), markersize=3, linewidth=0.8, alpha=0.6, **marks)
+            axes.plot(median(runs, metric), height, linestyle="", label=str(label), **marks)
     guesses = [chance[name] if isinstance(chance, Mapping) else chance for name in rows]
     axes.plot(guesses, range(len(rows)), "|", color="black", markersize=16, label="chance", zorder=1)
     axes.set_yticks(range(len(rows)), list(rows))
@@ -82,7 +78,7 @@ def curves(groups: Groups, metrics: Mapping[str, str], title: str) -> Figure:
     figure, all_axes = panels(len(metrics), 4.9, 3.4)
     for axes, (metric, name) in zip(all_axes, metrics.items(), strict=True):
         for index, (label, runs) in enumerate(groups.items()):
-            draw_curves(axes, runs, metric, str(label), color=_look(label, index)["color"], linestyle=_LINES[index % 4])
+            draw_curves(axes, runs, metric, str(label), **line_look(index, label))
         axes.set(ylabel=name, yscale="log" if metric in ("loss", "mse") else "linear")
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=len(groups))
     figure.suptitle(title)
@@ -96,12 +92,12 @@ def samples_needed(needed: Mapping[Any, Mapping[int, Sequence[float]]], budgets:
     never = 2.6 * max(budgets)
     for index, (label, by_size) in enumerate(needed.items()):
         # Side by side, since the budgets are few and marks would hide one another.
-        shift, look = 0.25 * (index - (len(needed) - 1) / 2), _look(label, index)
+        shift, marks = 0.25 * (index - (len(needed) - 1) / 2), mark_look(index, label)
         medians = np.array([np.median(seeds) for seeds in by_size.values()])
-        axes.plot(np.array(list(by_size)) + shift, np.minimum(medians, never), label=str(label), **look)
+        axes.plot(np.array(list(by_size)) + shift, np.minimum(medians, never), label=str(label), **marks)
         for size, seeds in by_size.items():
             xs = size + shift + 0.1 * (np.arange(len(seeds)) - (len(seeds) - 1) / 2)
-            axes.scatter(xs, np.minimum(seeds, never), s=9, alpha=0.55, **look)
+            axes.scatter(xs, np.minimum(seeds, never), s=9, alpha=0.55, **marks)
     axes.axhspan(never / 1.45, never * 1.45, color=GREY, alpha=0.12, linewidth=0)
     axes.set(yscale="log", xlabel="terms N", ylabel="training examples", title=title)
     axes.set_ylim(min(budgets) / 1.45, never * 1.45)
@@ -109,4 +105,14 @@ def samples_needed(needed: Mapping[Any, Mapping[int, Sequence[float]]], budgets:
     axes.set_xticks(sorted({size for by_size in needed.values() for size in by_size}))
     axes.minorticks_off()
     figure.legend(loc="outside right center")
+    return figure
+
+
+@styled
+def bars(values: Mapping[Any, float], xlabel: str, ylabel: str, title: str, marked: Sequence[Any] = ()) -> Figure:
+    """A bar for each value; the `marked` ones stand out."""
+    figure, (axes,) = panels(1, 7.4, 3.2)
+    axes.bar(list(values), list(values.values()), color=[look(int(key in marked))["color"] for key in values])
+    axes.set(xlabel=xlabel, title=title)
+    as_percent(axes, ylabel, full_range=False)
     return figure

@@ -12,12 +12,12 @@ from matplotlib.ticker import PercentFormatter
 
 from arith_core.coupling.settings import ScratchpadSettings
 from arith_core.training import Run
-from arith_core.viz._attention import attention, attention_widget
+from arith_core.viz._attention import attention, attention_widget, handmade_widget
 from arith_core.viz._curves import as_percent, draw_band, draw_curves, seeds_note
 from arith_core.viz._position_ids import parity_widget, position_ids, position_widget, product_widget
-from arith_core.viz._style import GREY, PALETTE, RED, panels, styled
+from arith_core.viz._style import GREY, RED, line_look, panels, styled
 from arith_core.viz._widgets import live
-from arith_core.viz.page import by_setting
+from arith_core.viz.statistics import by_setting
 
 __all__ = [
     "accuracy_by_size",
@@ -25,6 +25,7 @@ __all__ = [
     "attention",
     "attention_widget",
     "by_method",
+    "handmade_widget",
     "learning_curves",
     "map_widget",
     "parity_widget",
@@ -36,7 +37,7 @@ __all__ = [
 Groups = Mapping[str, Sequence[Run]]
 _NAMES = {"coupled": "position coupling", "nope": "NoPE", "rope": "RoPE", "fire": "FIRE"}
 _AXES = {"digits": "digits in each operand", "digits_of_a": "digits of A", "digits_of_b": "digits of B"}
-_LABELLED_CELLS = 200
+_LABELLED_CELLS, _MOST_TICKS = 200, 14
 
 
 def _config(runs: Sequence[Run]) -> ScratchpadSettings:
@@ -48,8 +49,14 @@ def by_method(runs: Sequence[Run]) -> dict[str, list[Run]]:
     groups: dict[str, list[Run]] = {}
     for run in runs:
         config = _config([run])
-        groups.setdefault(_NAMES[config.positions] + ("" if config.scratchpad else ", no scratchpad"), []).append(run)
+        name = _scheme_name(config.positions) + ("" if config.scratchpad else ", no scratchpad")
+        groups.setdefault(name + (", extended" if getattr(config, "extended", False) else ""), []).append(run)
     return groups
+
+
+def _scheme_name(scheme: object) -> str:
+    """A user's own goes by the name of its class."""
+    return _NAMES.get(str(scheme)) or str(scheme).rpartition(":")[2]
 
 
 @styled
@@ -79,17 +86,20 @@ def _draw_map(axes: Axes, runs: Sequence[Run], most_labelled: int) -> tuple[Any,
     config = _config(runs)
     (y_name, ys), (x_name, xs) = config.axes.items()
     accuracy = np.median([run.details["accuracy"] for run in runs], axis=0)
-    mesh = axes.pcolormesh(xs, ys, accuracy, cmap="Blues", vmin=0, vmax=1)
+    # Cells are drawn by their places, since a thinned grid has uneven steps.
+    mesh = axes.pcolormesh(range(len(xs)), range(len(ys)), accuracy, cmap="Blues", vmin=0, vmax=1)
     if accuracy.size <= most_labelled:
         for (row, column), value in np.ndenumerate(accuracy):
             colour = "white" if value > 0.55 else "black"
-            axes.text(xs[column], ys[row], f"{100 * value:.0f}", ha="center", va="center", size=7, color=colour)
-        axes.set(xticks=xs, yticks=ys)
+            axes.text(column, row, f"{100 * value:.0f}", ha="center", va="center", size=7, color=colour)
+    for axis, sizes in ((axes.xaxis, xs), (axes.yaxis, ys)):
+        step = 1 + len(sizes) // _MOST_TICKS
+        axis.set_ticks(range(0, len(sizes), step), [str(size) for size in sizes[::step]])
     axes.set(xlabel=_AXES[x_name], ylabel=_AXES.get(y_name, y_name))
     outline = {"fill": False, "edgecolor": RED, "linewidth": 2.2, "clip_on": False, "zorder": 3}
     (box_y, box_x), (far_y, far_x) = config.box, config.far_corner
-    box = Rectangle((0.5, ys[0] - 0.5), box_x, box_y - ys[0] + 1, **outline)
-    far = Rectangle((far_x - 0.5, far_y - 0.5), 1, 1, linestyle=(0, (1, 1)), **outline)
+    box = Rectangle((-0.5, -0.5), xs.index(box_x) + 1, ys.index(box_y) + 1, **outline)
+    far = Rectangle((xs.index(far_x) - 0.5, ys.index(far_y) - 0.5), 1, 1, linestyle=(0, (1, 1)), **outline)
     return mesh, [axes.add_patch(box), axes.add_patch(far)]
 
 
@@ -108,7 +118,7 @@ def accuracy_by_size(groups: Groups, xlabel: str, chance: Mapping[str, float] | 
         for scheme, group in by_setting(runs, "positions").items():
             config, accuracy = _config(group), [run.details["accuracy"] for run in group]
             (sizes,) = config.axes.values()
-            draw_band(axes, sizes, accuracy, _NAMES[scheme], list(_NAMES).index(scheme))
+            draw_band(axes, sizes, accuracy, _scheme_name(scheme), [*_NAMES, scheme].index(scheme))
         axes.axvspan(0, config.box[0], color=GREY, alpha=0.12, linewidth=0, label="training sizes")
         if chance and title in chance:
             axes.axhline(chance[title], color=GREY, linewidth=0.8, label="chance")
@@ -123,9 +133,8 @@ def learning_curves(runs: Sequence[Run]) -> Figure:
     config, groups = _config(runs), by_method(runs)
     figure, (loss, inside, outside) = panels(3, 3.5, 3.4)
     for index, (name, group) in enumerate(groups.items()):
-        style = {"color": PALETTE[index % len(PALETTE)], "linestyle": ("-", "--", ":", "-.")[index % 4]}
         for axes, metric in ((loss, "loss"), (inside, "box_corner"), (outside, "far_corner")):
-            draw_curves(axes, group, metric, name, **style)
+            draw_curves(axes, group, metric, name, **line_look(index))
     loss.set(yscale="log", ylabel="cross-entropy for each token", title="training loss")
     figure.legend(*loss.get_legend_handles_labels(), loc="outside lower center", ncols=min(5, len(groups)))
     for axes, name, size in ((inside, "the box's corner", config.box), (outside, "the far corner", config.far_corner)):

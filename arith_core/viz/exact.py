@@ -7,34 +7,41 @@ import ipywidgets
 import numpy as np
 from matplotlib.figure import Figure
 
+from arith_core._integers import digits_of
 from arith_core.modular import calculate
 from arith_core.modular.exact.vernier import Pass
 from arith_core.modular.scoring import circle_distance
 from arith_core.viz._curves import as_percent
-from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
+from arith_core.viz._style import GREY, look, panels, styled
 from arith_core.viz._widgets import live
 
-__all__ = ["accuracy_by_base", "calculator_widget", "error_by_pass"]
+__all__ = ["accuracy_by_base", "calculator_widget", "error_by_pass", "pass_by_pass"]
 
 
 @styled
-def error_by_pass(passes: Sequence[Pass], truth: Sequence[int], q: int) -> Figure:
-    """How far the estimates are from the true sums after each pass."""
-    answers = np.array([one.answers for one in passes], dtype=object)
-    errors = circle_distance(answers, np.array(truth, dtype=object), q).astype(float)
-    numbers = range(1, len(passes) + 1)
-    figure, (distance, exact) = panels(2, 4.9, 3.4)
-    distance.plot(numbers, np.quantile(errors, 0.99, axis=1), "s--", color=ORANGE, label="99th percentile")
-    distance.plot(numbers, np.median(errors, axis=1), "o-", color=BLUE, label="median")
-    distance.set_yscale("symlog", linthresh=1, linscale=0.5)
-    distance.set(ylabel="distance from the true sum", ylim=(-0.5, None))
-    distance.legend()
-    exact.plot(numbers, (errors == 0).mean(axis=1), "o-", color=BLUE)
-    as_percent(exact, "exact answers")
-    for axes in (distance, exact):
+def pass_by_pass(distances: Mapping[str, Sequence[float]], exact: Sequence[float], title: str) -> Figure:
+    """After each pass: some distances from the true sum, and the share of exact answers."""
+    numbers = range(1, len(exact) + 1)
+    figure, (left, right) = panels(2, 4.9, 3.4)
+    for index, (label, values) in enumerate(distances.items()):
+        left.plot(numbers, values, label=label, **look(index))
+    left.set_yscale("symlog", linthresh=1, linscale=0.5)
+    left.set(ylabel="distance from the true sum", ylim=(-0.5, None))
+    left.legend()
+    right.plot(numbers, exact, **look(0))
+    as_percent(right, "exact answers")
+    for axes in (left, right):
         axes.set(xlabel="passes", xticks=numbers[:: 1 + len(numbers) // 12])
-    figure.suptitle(f"{len(truth):,} uniform sums mod {q}")
+    figure.suptitle(title)
     return figure
+
+
+def error_by_pass(passes: Sequence[Pass], truth: Sequence[int], q: int) -> Figure:
+    """`pass_by_pass`, with the median and the 99th percentile of the distances."""
+    answers = np.array([one.answers for one in passes], dtype=object)
+    errors = circle_distance(answers, np.array(truth, dtype=object), q).astype(float)  # [passes, problems]
+    distances = {"median": np.median(errors, axis=1), "99th percentile": np.quantile(errors, 0.99, axis=1)}
+    return pass_by_pass(distances, (errors == 0).mean(axis=1), f"{len(truth):,} uniform sums mod {q}")
 
 
 @styled
@@ -42,8 +49,7 @@ def accuracy_by_base(accuracy: Mapping[str, Mapping[int, float]], title: str) ->
     """A line for each decoder, from the share of exact answers at each base."""
     figure, (axes,) = panels(1, 6.4, 3.4)
     for index, (label, shares) in enumerate(accuracy.items()):
-        style = {"color": PALETTE[index], "marker": "os^"[index], "linestyle": ("-", "--", ":")[index]}
-        axes.plot(list(shares), list(shares.values()), label=label, **style)
+        axes.plot(list(shares), list(shares.values()), label=label, **look(index))
     bases = sorted({base for shares in accuracy.values() for base in shares})
     axes.set_xscale("log", base=2)
     axes.set_xticks(bases, map(str, bases))
@@ -57,7 +63,7 @@ def accuracy_by_base(accuracy: Mapping[str, Mapping[int, float]], title: str) ->
 def _answer_html(expression: str) -> str:
     result = calculate(expression)
     verdict = "right" if result.correct else "<b>WRONG</b>"
-    return f"<p>= <b>{result.answer}</b> ({verdict})<br>Method: {html.escape(result.method)}.</p>"
+    return f"<p>= <b>{digits_of(result.answer)}</b> ({verdict})<br>Method: {html.escape(result.method)}.</p>"
 
 
 def calculator_widget(expression: str = "5+9+200 mod 257") -> ipywidgets.VBox:

@@ -1,5 +1,6 @@
 """Figures and widgets of IntSeqBERT's three heads."""
 
+import html
 import math
 from collections.abc import Mapping, Sequence
 
@@ -10,7 +11,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from arith_core._integers import digits_of
+from arith_core._integers import shortened
 from arith_core.errors import UserError
 from arith_core.sequences.features import MaskedBatch, collate, mask_at
 from arith_core.sequences.model import Encoder
@@ -19,11 +20,12 @@ from arith_core.sequences.predictor.reading.formats import parse_one
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_band
 from arith_core.viz._oeis import credit
-from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
-from arith_core.viz._widgets import live
-from arith_core.viz.page import by_setting
+from arith_core.viz._style import BLUE, GREY, ORANGE, mark_look, panels, styled
+from arith_core.viz._widgets import PastedText, live
+from arith_core.viz.statistics import by_setting
 
 __all__ = ["attention", "calibration", "heads_widget", "magnitudes", "scaling", "three_heads"]
+_SHOWN_DIGITS = 12
 
 
 @styled
@@ -67,7 +69,7 @@ def calibration(runs: Mapping[str, Run]) -> Figure:
     figure, (axes,) = panels(1, 6.4, 4)
     for index, (name, run) in enumerate(runs.items()):
         sigma, error = run.details["sigma_by_tenth"], run.details["error_by_tenth"]
-        axes.plot(sigma, error, "os^Dv"[index % 5], color=PALETTE[index % len(PALETTE)], label=name)
+        axes.plot(sigma, error, linestyle="", label=name, **mark_look(index))
     axes.set(xscale="log", yscale="log", xlabel="predicted σ", ylabel="root mean square of μ's error")
     axes.axline((0.5, 0.5), (1, 1), color=GREY, linewidth=0.8, label="calibrated")
     axes.legend()
@@ -81,11 +83,6 @@ def _hiding(model: Encoder, terms: Sequence[int], hidden: int) -> MaskedBatch:
     if not 1 <= hidden <= len(terms):
         raise UserError(f"there are {len(terms)} terms, so term {hidden} cannot be hidden")
     return collate([terms], [mask_at(len(terms), hidden - 1)], model.moduli)
-
-
-def _short(term: int) -> str:
-    text = digits_of(term)
-    return text if len(text) <= 12 else f"{text[:4]}…{text[-4:]}"
 
 
 @styled
@@ -109,7 +106,7 @@ def three_heads(model: Encoder, terms: Sequence[int], hidden: int) -> Figure:
     residues.plot(model.moduli, 1 / np.array(model.moduli), color="black", linewidth=0.8)
     residues.set(xlabel="modulus m", title="residues (the line is chance)")
     as_percent(residues, "probability of the true residue")
-    figure.suptitle(f"Term {hidden} is hidden; it is {_short(terms[hidden - 1])}")
+    figure.suptitle(f"Term {hidden} is hidden; it is {shortened(terms[hidden - 1], _SHOWN_DIGITS)}")
     credit(figure)
     return figure
 
@@ -122,7 +119,7 @@ def attention(model: Encoder, terms: Sequence[int], hidden: int) -> Figure:
     figure, (axes,) = panels(1, 8.5, 4.6)
     rows, heads = torch.cat([pattern[0, :, hidden - 1] for pattern in patterns]).numpy(), model.body.arch.n_heads
     figure.colorbar(axes.imshow(rows, cmap="Blues", vmin=0, vmax=1, aspect="auto"), label="attention")
-    labels = ["?" if place == hidden else _short(term) for place, term in enumerate(terms, start=1)]
+    labels = ["?" if place == hidden else shortened(term, _SHOWN_DIGITS) for place, term in enumerate(terms, start=1)]
     axes.set_xticks(range(len(terms)), labels, rotation=90)
     axes.set_yticks(np.arange(len(patterns)) * heads + (heads - 1) / 2, map(str, range(1, len(patterns) + 1)))
     axes.hlines(np.arange(1, len(patterns)) * heads - 0.5, -0.5, len(terms) - 0.5, color=GREY, linewidth=0.6)
@@ -132,14 +129,18 @@ def attention(model: Encoder, terms: Sequence[int], hidden: int) -> Figure:
 
 
 def heads_widget(model: Encoder, terms: str = "2 3 5 7 11 13 17 19 23 29 31 37", hidden: int = 8) -> ipywidgets.VBox:
-    def render(text: str, hidden: int) -> Figure:
-        typed = parse_one(text).terms
-        if None in typed:
+    source = PastedText(terms, "terms")
+
+    def render(hidden: int, **_source: object) -> tuple[str, Figure]:
+        entry = parse_one(source.text())
+        if None in entry.terms:
             raise UserError("type every term here, and choose the one to hide")
-        return three_heads(model, [term for term in typed if term is not None], hidden)
+        figure = three_heads(model, [term for term in entry.terms if term is not None], hidden)
+        return f"<p>Read {html.escape(entry.in_words())}.</p>", figure
 
     return live(
         render,
-        text=ipywidgets.Text(terms, description="terms", continuous_update=False, layout={"width": "36em"}),
+        text=source.box,
         hidden=ipywidgets.BoundedIntText(hidden, min=1, max=MAX_TERMS, description="hide term"),
+        file=source.upload,
     )

@@ -9,17 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator
 
+from arith_core._integers import parse_typed_number
 from arith_core.modular import SAMPLERS, ModularConfig, chance, kl_from_uniform
 from arith_core.modular.samplers import Sampler, count_distribution
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_curves
-from arith_core.viz._style import GREY, PURPLE, SAMPLER_COLOURS, panels, styled
-from arith_core.viz._widgets import live, whole_number
-from arith_core.viz.page import by_setting
+from arith_core.viz._style import GREY, PURPLE, SAMPLER_COLOURS, line_look, panels, styled
+from arith_core.viz._widgets import live
+from arith_core.viz.statistics import by_setting
 
 __all__ = ["learning_curves", "outputs_on_circle", "sampler_distributions", "sampler_widget"]
 
-_LINES = {"default": ":", "uni": "--", "inv_sqrt": "-"}
+_LEAST_SHOWN, _MOST_TERMS_ON_A_LINEAR_AXIS = 1e-3, 32
 
 
 @styled
@@ -34,8 +35,12 @@ def sampler_distributions(samplers: Sequence[Sampler], n_terms: int, q: int) -> 
             color=SAMPLER_COLOURS.get(sampler, PURPLE),
             label="training",
         )
-        axes.plot(counts, test, "o", color="black", markersize=3, label="test (uniform)")
+        likely = test >= _LEAST_SHOWN  # a row of dots at zero would hide the bars
+        axes.plot(counts[likely], test[likely], "o", color="black", markersize=3, label="test (uniform)")
         axes.set(xlabel=f"non-zero terms of N={n_terms}", ylabel="probability", ylim=(-0.02, 1.02))
+        if n_terms > _MOST_TERMS_ON_A_LINEAR_AXIS:
+            axes.set_ylim(_LEAST_SHOWN / max(1, n_terms / 128), 1.5)
+            axes.set_yscale("log")
         axes.set_title(f"{sampler}: KL = {kl_from_uniform(sampler, n_terms, q):.2f} nats")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 4, 8]))
         axes.legend(loc="upper left")
@@ -44,7 +49,9 @@ def sampler_distributions(samplers: Sequence[Sampler], n_terms: int, q: int) -> 
 
 def sampler_widget(n_terms: int = 16, q: int = 257) -> ipywidgets.VBox:
     return live(
-        lambda n_terms, q, sampler: sampler_distributions([sampler], n_terms, whole_number(q, "q")),
+        lambda n_terms, q, sampler: sampler_distributions(
+            [sampler], n_terms, parse_typed_number(q, "q", "type its digits")
+        ),
         n_terms=ipywidgets.IntSlider(n_terms, min=1, max=max(128, n_terms), description="N", continuous_update=False),
         q=ipywidgets.Text(str(q), description="q", continuous_update=False),
         sampler=ipywidgets.Dropdown(options=SAMPLERS, value="inv_sqrt", description="sampler"),
@@ -55,8 +62,8 @@ def sampler_widget(n_terms: int = 16, q: int = 257) -> ipywidgets.VBox:
 def learning_curves(runs: Sequence[Run]) -> Figure:
     config = cast(ModularConfig, runs[0].config)
     figure, (errors, accuracy) = panels(2, 4.9, 3.4)
-    for sampler, group in by_setting(runs, "sampler").items():
-        style = {"color": SAMPLER_COLOURS.get(sampler, PURPLE), "linestyle": _LINES.get(sampler, "-.")}
+    for index, (sampler, group) in enumerate(by_setting(runs, "sampler").items()):
+        style = line_look(index, sampler)
         draw_curves(errors, group, "mse", str(sampler), **style)
         draw_curves(accuracy, group, "tau_1", str(sampler), **style)
     errors.set(yscale="log", ylabel="squared distance to the true point")
@@ -90,7 +97,7 @@ def outputs_on_circle(runs: Sequence[Run], by: str = "sampler") -> Figure:
             xticks=[-1, 0, 1],
             yticks=[-1, 0, 1],
         )
-        label = value if isinstance(value, str) else f"{by} = {value:g}"
+        label = f"{by} = {value:g}" if isinstance(value, int | float) else value
         axes.set_title(f"{label}, seed {run.config.seed}\nmean radius {run.metrics['radius']:.2f}")
     all_axes[0].set_ylabel("y′")
     figure.colorbar(ring, ax=all_axes, label="true sum / q", shrink=0.8)

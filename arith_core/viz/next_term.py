@@ -1,14 +1,15 @@
 """Figures and the widget of the next-term predictor."""
 
-import base64
 import html
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import ipywidgets
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
 
 from arith_core._integers import digits_of
 from arith_core.sequences import Candidate, encode_terms, next_terms
@@ -17,10 +18,10 @@ from arith_core.sequences.predictor.reading.formats import parse_one
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent
 from arith_core.viz._oeis import credit
-from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled, to_png
-from arith_core.viz._widgets import live
+from arith_core.viz._style import BLUE, GREY, ORANGE, look, mark_look, panels, styled
+from arith_core.viz._widgets import PastedText, live
 
-__all__ = ["by_bucket", "continuation", "predictor_widget", "reliability"]
+__all__ = ["accuracy_by_confidence", "by_bucket", "continuation", "predictor_widget", "reliability"]
 _MOST_PLOTTED, _LINEAR_UP_TO = 200, 10_000
 
 
@@ -32,7 +33,7 @@ def by_bucket(run: Run, sources: Mapping[str, str]) -> Figure:
         buckets = run.details["last"][source]["by_bucket"]
         places = np.arange(len(buckets)) + 0.8 * ((index + 0.5) / len(sources) - 0.5)
         shares = [right / max(count, 1) for count, right in buckets.values()]
-        axes.bar(places, shares, 0.8 / len(sources), color=PALETTE[index % len(PALETTE)], label=label)
+        axes.bar(places, shares, 0.8 / len(sources), color=look(index)["color"], label=label)
     axes.set_xticks(range(len(buckets)), [f"{name}\n({count:,})" for name, (count, _) in buckets.items()])
     axes.set_xlabel("size of the true term (sequences)")
     as_percent(axes, "first answer right", full_range=False)
@@ -41,15 +42,21 @@ def by_bucket(run: Run, sources: Mapping[str, str]) -> Figure:
     return figure
 
 
-@styled
 def reliability(run: Run, kinds: Mapping[str, str], source: str = "network_algebra") -> Figure:
-    """How often the first answer is right, against its confidence, with one standard error."""
-    figure, (axes,) = panels(1, 5.6, 4.4)
-    for index, (kind, label) in enumerate(kinds.items()):
+    """`accuracy_by_confidence` for some kinds of question, with one standard error."""
+    points = {}
+    for kind, label in kinds.items():
         confidence, count, right = np.array(run.details[kind][source]["by_confidence"]).T
-        errors = np.sqrt((right + 1) * (count - right + 1) / (count + 2) ** 3)
-        look = {"color": PALETTE[index % len(PALETTE)], "fmt": "os^"[index % 3], "markersize": 4, "linewidth": 0.8}
-        axes.errorbar(confidence, right / count, errors, label=label, **look)
+        points[label] = confidence, right / count, np.sqrt((right + 1) * (count - right + 1) / (count + 2) ** 3)
+    return accuracy_by_confidence(points, run)
+
+
+@styled
+def accuracy_by_confidence(points: Mapping[str, tuple[ArrayLike, ArrayLike, ArrayLike]], run: Run) -> Figure:
+    """For each label: confidences, the shares that were right, and their errors."""
+    figure, (axes,) = panels(1, 5.6, 4.4)
+    for index, (label, (confidence, right, errors)) in enumerate(points.items()):
+        axes.errorbar(confidence, right, errors, label=label, linestyle="", markersize=4, **mark_look(index))
     axes.axline((0, 0), slope=1, color=GREY, linewidth=0.8, label="calibrated")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xlabel("confidence of the first answer")
@@ -80,24 +87,27 @@ def continuation(terms: Sequence[int | None], best: Candidate) -> Figure:
 
 
 def _table(candidates: Sequence[Candidate]) -> str:
-    def row(tag: str, cells: Sequence[str]) -> str:
-        style = "text-align: left; padding: 0 0.8em; overflow-wrap: anywhere"
-        return "<tr>" + "".join(f'<{tag} style="{style}">{html.escape(cell)}</{tag}>' for cell in cells) + "</tr>"
-
-    rows = [row("td", [digits_of(one.value), percent(one.confidence), one.source, one.reason]) for one in candidates]
-    return f"<table>{row('th', ['term', 'confidence', 'source', 'reason'])}{''.join(rows)}</table>"
+    """The confidence comes first, since a term may be thousands of digits long."""
+    rows = [(percent(one.confidence), digits_of(one.value), one.source, one.reason) for one in candidates]
+    table = pd.DataFrame(rows, columns=["confidence", "term", "source", "reason"])
+    cell = {"selector": "td, th", "props": "text-align: left; padding: 0 0.8em; line-height: 1.5; min-width: 6em"}
+    return table.style.format(escape="html").hide().set_table_styles([cell]).to_html()  # type: ignore[list-item]
 
 
 def predictor_widget(terms: str = "1 1 2 5 14 42 132 429", oeis: str | Path | None = None) -> ipywidgets.VBox:
-    def render(text: str, ahead: int) -> str:
-        typed, candidates = parse_one(text).terms, next_terms(text, ahead=ahead, oeis=oeis)
-        png = base64.b64encode(to_png(continuation(typed, candidates[0]), dpi=90)).decode()
-        then = f"<p>Then: {', '.join(map(digits_of, candidates[0].then))}</p>" if candidates[0].then else ""
-        image = f'<img alt="the sequence" style="max-width: 100%" src="data:image/png;base64,{png}">'
-        return _table(candidates) + then + image
+    source = PastedText(terms, "terms")
+
+    def render(ahead: int, **_source: object) -> tuple[str, Figure]:
+        text = source.text()
+        entry = parse_one(text)
+        best, *others = next_terms(text, ahead=ahead, oeis=oeis)
+        read = f"<p>Read {html.escape(entry.in_words())}.</p>"
+        then = f"<p>Then: {', '.join(map(digits_of, best.then))}</p>" if best.then else ""
+        return read + _table([best, *others]) + then, continuation(entry.terms, best)
 
     return live(
         render,
-        text=ipywidgets.Text(terms, description="terms", continuous_update=False, layout={"width": "36em"}),
+        text=source.box,
         ahead=ipywidgets.IntSlider(3, min=1, max=10, description="terms ahead", continuous_update=False),
+        file=source.upload,
     )

@@ -1,103 +1,128 @@
-"""Figures, tables and findings on a notebook's page. In a batch run they also go to its output folder."""
+"""A notebook's parameters and runs, so that what the page says follows what was run."""
 
-import html
-import re
-import statistics
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
-from IPython.display import Markdown, display
-from matplotlib.figure import Figure
+from pydantic import TypeAdapter, ValidationError
+from torch import nn
 
-from arith_core import _ledger
-from arith_core._files import atomic_path
-from arith_core._locations import OUTPUT_VARIABLE, setting
-from arith_core._settings import varying_settings
-from arith_core.errors import UserError
-from arith_core.training import Run
-from arith_core.viz._style import to_png
-
-_SOURCES = {"trained": "trained just now", "stored": "loaded from your store", "recorded": "loaded from the records"}
+from arith_core.batch.values import parse_value
+from arith_core.errors import DivergedError, UserError
+from arith_core.runs import load_network
+from arith_core.training import Config, Run, get_runs
+from arith_core.training.formats import DamagedError, NewerFormatError
+from arith_core.viz.display import paragraph
+from arith_core.viz.tables import provenance
 
 
-def show(figure: Figure, name: str) -> None:
-    """Display the figure; a batch run also saves it as `name`.png."""
-    if not re.fullmatch(r"[\w-]+", name):
-        raise UserError(f"a figure's name may hold letters, digits, _ and -, unlike {name!r}")
-    png = to_png(figure)
-    display({"image/png": png, "text/plain": f"<Figure {name}>"}, raw=True)
-    if (folder := setting(OUTPUT_VARIABLE)) is not None:
-        with atomic_path(folder / f"{name}.png") as temporary:
-            temporary.write_bytes(png)
+class Page:
+    """Markdown holds only what is true of any run. A result is a `finding`, which is computed, or a `remark`."""
+
+    def __init__(
+        self,
+        scale: str = "laptop",
+        seeds: object = None,
+        overrides: object = None,
+        fresh: object = False,
+        controls: object = None,
+        *,
+        usual_seeds: Sequence[int] = (0, 1, 2),
+    ) -> None:
+        """Without `seeds`, laptop and full scale take the `usual_seeds`, and the others seed 0."""
+        self.scale = scale
+        self._changed = scale != "laptop"
+        self._only_records = True
+        unless_given = list(usual_seeds) if scale in ("laptop", "full") else [0]
+        self.seeds: list[int] = self.option("seeds", seeds, unless_given, list[int])
+        self.overrides: dict[str, Any] = self.option("overrides", overrides, {}, dict[str, Any])
+        self.fresh: bool = self.option("fresh", fresh, False, bool)
+        self._controls: bool | None = _read("controls", controls, bool | None)
+        if not self.seeds or len(set(self.seeds)) < len(self.seeds):
+            raise UserError(f"seeds must list at least one seed, and none twice, unlike {self.seeds}")
+        if "seed" in self.overrides:
+            raise UserError("give the seed as seeds=[...], and not among the overrides")
+
+    def option(self, name: str, value: object, recorded: Any, kind: Any) -> Any:
+        """A parameter, read as a `kind`; None stands for the `recorded` value."""
+        chosen = _read(name, value, kind | None)
+        self._changed |= chosen not in (None, recorded)
+        return recorded if chosen is None else chosen
+
+    @property
+    def as_recorded(self) -> bool:
+        """The parameters are unchanged, and every run so far came from the project's records."""
+        return not self._changed and self._only_records
+
+    @property
+    def controls(self) -> bool:
+        return not self._changed if self._controls is None else self._controls
+
+    def runs(self, configs: Any, *, fresh: bool | None = None) -> Any:
+        """A config, or lists and dicts of them, with each replaced by its run. All are checked before one trains."""
+        flat = list(_leaves(configs))
+        found = get_runs(flat, fresh=self.fresh if fresh is None else fresh)
+        self._only_records &= all(run.source == "recorded" for run in found)
+        provenance(found)
+        return _replaced(configs, dict(zip(flat, found, strict=True)))
+
+    def further(self, configs: Callable[[], Any], *, control: bool = True) -> Any:
+        """The runs of a later section; or None, with a line that says why the section is skipped.
+
+        A `control` runs only if `controls` is on. The configs are made here, since a reader's settings may rule them out.
+        """
+        if control and not self.controls:
+            self.skip("It trains further runs. To run it, set controls=True among the parameters.")
+            return None
+        try:
+            return self.runs(configs())
+        except (DamagedError, NewerFormatError):
+            raise
+        except (UserError, DivergedError) as error:
+            self.skip(f"It cannot run with these parameters: {error}.")
+            return None
+
+    def network(self, run: Run) -> nn.Module | None:
+        """Or None, with a line that says how to get it: a record holds no weights, and few weights ship."""
+        try:
+            return load_network(run)
+        except (DamagedError, NewerFormatError):
+            raise
+        except UserError:
+            self.skip(f"The weights of {run.key} are not at hand. To train them, set fresh=True among the parameters.")
+            return None
+
+    def skip(self, reason: str) -> None:
+        paragraph("This section is skipped", reason)
+
+    def remark(self, text: str) -> None:
+        """Our reading of the recorded runs. It is shown only while they are the runs on the page."""
+        if self.as_recorded:
+            paragraph("In the recorded runs", text)
 
 
-def conclude(finding: str) -> None:
-    """Print a result; `arith run` and `arith sweep` print it too."""
-    print(finding)
-    _ledger.note("finding", finding)
+def _read(name: str, value: object, kind: Any) -> Any:
+    """Plain papermill passes `-p seeds '[0]'` as text, and `-p seeds 0` as a number."""
+    adapter: TypeAdapter[Any] = TypeAdapter(kind)
+    parsed = parse_value(value) if isinstance(value, str) else value
+    for reading in (value, parsed, list(parsed) if isinstance(parsed, tuple | range) else [parsed]):
+        try:
+            return adapter.validate_python(reading, strict=True)
+        except ValidationError:
+            continue
+    raise UserError(f"the parameter {name} must be of type {kind}, unlike {value!r:.60}")
 
 
-def run_table(runs: Sequence[Run], columns: Mapping[str, str] | None = None, style: str = ".1%") -> pd.DataFrame:
-    """Where each run came from, what sets it apart, and what it cost. `columns` is as in `spread_table`."""
-    settings = [run.config.model_dump() for run in runs]
-    shown = dict.fromkeys(["corpus", *varying_settings(settings), "seed", "steps"])
-    rows = [
-        {name: values[name] for name in shown if name in values}
-        | {heading: spread([run], metric, style) for metric, heading in (columns or {}).items()}
-        | {
-            "parameters": run.n_parameters,
-            "CPU minutes": round(run.cpu_seconds / 60, 1),
-            "source": _SOURCES[run.source],
-        }
-        for run, values in zip(runs, settings, strict=True)
-    ]
-    return pd.DataFrame(rows, index=[run.config.key for run in runs])
+def _leaves(configs: Any) -> Iterator[Config]:
+    if isinstance(configs, Config):
+        yield configs
+    else:
+        for inner in configs.values() if isinstance(configs, Mapping) else configs:
+            yield from _leaves(inner)
 
 
-def provenance(runs: Iterable[Run]) -> None:
-    """In a line, for more runs than a table should hold: where they came from, and what they cost."""
-    distinct = {run.config: run for run in runs}.values()
-    sources = ", ".join(f"{count} {_SOURCES[name]}" for name, count in Counter(run.source for run in distinct).items())
-    print(f"Runs: {sources}; {sum(run.cpu_seconds for run in distinct) / 60:.1f} CPU minutes of training in all.")
-
-
-def by_setting(runs: Iterable[Run], name: str) -> dict[Any, list[Run]]:
-    """The runs, grouped by the value of one setting, in order of first appearance."""
-    groups: dict[Any, list[Run]] = {}
-    for run in runs:
-        groups.setdefault(getattr(run.config, name), []).append(run)
-    return groups
-
-
-def median(runs: Iterable[Run], metric: str) -> float:
-    return statistics.median(run.metrics[metric] for run in runs)
-
-
-def spread(runs: Sequence[Run], metric: str, style: str = ".1%") -> str:
-    """The median, with the lowest and highest in brackets if there is more than one run."""
-    values = [run.metrics[metric] for run in runs]
-    middle = format(median(runs, metric), style)
-    return f"{middle} [{min(values):{style}}, {max(values):{style}}]" if len(values) > 1 else middle
-
-
-def spread_table(groups: Mapping[Any, Sequence[Run]], columns: Mapping[str, str]) -> pd.DataFrame:
-    """A row for each group of runs. `columns` maps metrics, which are shares, to headings."""
-    rows = [{heading: spread(runs, metric) for metric, heading in columns.items()} for runs in groups.values()]
-    return pd.DataFrame(rows, index=list(groups))
-
-
-def cost(runs: Sequence[Run]) -> str:
-    """Of one of these runs: parameters × training examples, and the median CPU time."""
-    config, minutes = runs[0].config, statistics.median(run.cpu_seconds for run in runs) / 60
-    counts = runs[0].n_parameters, config.steps * config.batch_size
-    sizes = (f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.0f}K" for count in counts)
-    return f"{' × '.join(sizes)}, {minutes:.1f} CPU min"
-
-
-def text_table(rows: Sequence[Mapping[str, str]]) -> Markdown:
-    """For cells that are Markdown phrases, which a data frame would cut short."""
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    cells = ([html.escape(cell, quote=False).replace("|", "\\|") for cell in line] for line in lines)
-    return Markdown("\n".join(f"| {' | '.join(line)} |" for line in cells))
+def _replaced(configs: Any, runs: Mapping[Config, Run]) -> Any:
+    if isinstance(configs, Config):
+        return runs[configs]
+    if isinstance(configs, Mapping):
+        return {label: _replaced(inner, runs) for label, inner in configs.items()}
+    return [_replaced(inner, runs) for inner in configs]

@@ -12,17 +12,19 @@ from arith_core.errors import UserError
 from arith_core.sequences import totient_ratio
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_band, draw_curves
-from arith_core.viz._oeis import credit, title_of
-from arith_core.viz._style import BLUE, GREY, ORANGE, PALETTE, panels, styled
+from arith_core.viz._oeis import corpus_of, credit, title_of
+from arith_core.viz._style import BLUE, GREY, ORANGE, line_look, panels, styled
 from arith_core.viz._widgets import live
 
 __all__ = [
+    "corpus_of",
     "learning_curves",
     "modulus_detail",
     "modulus_widget",
     "nig_against_totient",
     "nig_lines",
     "nig_spectrum",
+    "spectra",
     "title_of",
 ]
 
@@ -34,7 +36,7 @@ def learning_curves(groups: Sequence[Sequence[Run]]) -> Figure:
     labels = {"mma": "mean accuracy over the moduli", "magnitude": "magnitude accuracy", "sign": "sign accuracy"}
     for axes, (metric, label) in zip(all_axes, labels.items(), strict=True):
         for index, group in enumerate(groups):
-            draw_curves(axes, group, metric, title_of(group[0]), color=PALETTE[index % len(PALETTE)])
+            draw_curves(axes, group, metric, title_of(group[0]), **line_look(index))
         as_percent(axes, label, full_range=False)
         axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -62,15 +64,18 @@ def nig_spectrum(runs: Sequence[Run]) -> Figure:
 
 
 @styled
-def nig_against_totient(runs: Sequence[Run]) -> Figure:
-    """One panel for each run, with the least-squares line and both bootstrap intervals of r."""
+def nig_against_totient(runs: Sequence[Run], lines: Sequence[Sequence[float]] | None = None) -> Figure:
+    """One panel for each run, with both bootstrap intervals of r. A line is a slope and an intercept: least squares
+    unless given.
+    """
     figure, all_axes = panels(len(runs), 6.2, 4.6)
-    for axes, run in zip(all_axes, runs, strict=True):
+    for number, (axes, run) in enumerate(zip(all_axes, runs, strict=True)):
         moduli, nig = run.details["moduli"], np.array(run.details["nig"])
         ratios = np.array([totient_ratio(modulus) for modulus in moduli])
         points = axes.scatter(ratios, nig, c=moduli, cmap="viridis", s=26, edgecolors="white", linewidths=0.4)
         ends = np.array([ratios.min(), ratios.max()])
-        axes.plot(ends, np.polyval(np.polyfit(ratios, nig, 1), ends), color=GREY, linewidth=1, zorder=0)
+        line = np.polyfit(ratios, nig, 1) if lines is None else lines[number]
+        axes.plot(ends, np.polyval(line, ends), color=GREY, linewidth=1, zorder=0)
         for index in {0, int(nig.argmax()), int(nig.argmin())}:
             axes.annotate(str(moduli[index]), (ratios[index], nig[index]), (5, 2), textcoords="offset points", size=8)
         sequences, over_moduli = run.details["r_interval_sequences"], run.details["r_interval_moduli"]
@@ -86,23 +91,31 @@ def nig_against_totient(runs: Sequence[Run]) -> Figure:
 
 
 @styled
-def nig_lines(runs: Mapping[str, Run], controls: bool = False) -> Figure:
-    """Several spectra, at the primes and at the multiples of 6. With `controls`, those of the first run too."""
-    spectra = {name: run.details for name, run in runs.items()}
-    first = next(iter(spectra.values()))
-    if controls:
-        spectra |= {name: {"moduli": first["moduli"], **control} for name, control in first["controls"].items()}
-    figure, all_axes = panels(2, 4.4, 3.6, sharey=True)
-    kinds = {"primes": is_prime, "multiples of 6": lambda modulus: modulus % 6 == 0}
-    for axes, (kind, belongs) in zip(all_axes, kinds.items(), strict=True):
-        for index, (name, spectrum) in enumerate(spectra.items()):
-            points = [(m, nig) for m, nig in zip(spectrum["moduli"], spectrum["nig"], strict=True) if belongs(m)]
-            draw_band(axes, [m for m, _ in points], [[nig for _, nig in points]], name, index)
+def spectra(nig: Mapping[str, Mapping[int, float]], kinds: Mapping[str, Sequence[int]], runs: Sequence[Run]) -> Figure:
+    """A line for each spectrum, in a panel for each kind of modulus that has any. `runs` name the corpus."""
+    kinds = {kind: moduli for kind, moduli in kinds.items() if moduli}
+    figure, all_axes = panels(len(kinds), 8.8 / len(kinds), 3.6, sharey=True)
+    for axes, (kind, moduli) in zip(all_axes, kinds.items(), strict=True):
+        for index, (name, spectrum) in enumerate(nig.items()):
+            draw_band(axes, moduli, [[spectrum[modulus] for modulus in moduli]], name, index)
+        axes.axhline(0, color=GREY, linewidth=0.6)
         axes.set(xlabel="modulus m", title=kind)
-    all_axes[0].set(ylabel="NIG", ylim=(0, None))
+    all_axes[0].set_ylabel("NIG")
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside right center")
-    credit(figure, list(runs.values()))
+    credit(figure, runs)
     return figure
+
+
+def nig_lines(runs: Mapping[str, Run], controls: bool = False) -> Figure:
+    """`spectra`, at the primes and at the multiples of 6. With `controls`, those of the first run too."""
+    first = next(iter(runs.values())).details
+    details = {name: run.details for name, run in runs.items()} | (first["controls"] if controls else {})
+    nig = {
+        name: dict(zip(one.get("moduli", first["moduli"]), one["nig"], strict=True)) for name, one in details.items()
+    }
+    shared = [modulus for modulus in first["moduli"] if all(modulus in spectrum for spectrum in nig.values())]
+    kinds = {"primes": list(filter(is_prime, shared)), "multiples of 6": [one for one in shared if one % 6 == 0]}
+    return spectra(nig, kinds if any(kinds.values()) else {"all moduli": shared}, list(runs.values()))
 
 
 @styled
@@ -110,7 +123,7 @@ def modulus_detail(run: Run, modulus: int) -> Figure:
     """How often each residue is the truth, and how often the model then names it."""
     moduli = run.details["moduli"]
     if modulus not in moduli:
-        raise UserError(f"this run has the moduli {moduli[0]} to {moduli[-1]}, not {modulus}")
+        raise UserError(f"this run has the moduli {_listed(moduli)}, not {modulus}")
     index = moduli.index(modulus)
     seen, right = np.array(run.details["residue_seen"][index]), np.array(run.details["residue_right"][index])
     figure, (axes,) = panels(1, 8.5, 3.4)
@@ -133,11 +146,17 @@ def modulus_detail(run: Run, modulus: int) -> Figure:
     return figure
 
 
+def _listed(moduli: Sequence[int]) -> str:
+    is_a_range = len(moduli) == moduli[-1] - moduli[0] + 1
+    return f"{moduli[0]} to {moduli[-1]}" if is_a_range else ", ".join(map(str, moduli))
+
+
 def modulus_widget(runs: Sequence[Run]) -> ipywidgets.VBox:
-    largest = max(run.details["moduli"][-1] for run in runs)
+    moduli = sorted({modulus for run in runs for modulus in run.details["moduli"]})
+    first = min(runs[0].details["moduli"], key=lambda modulus: abs(modulus - 12))
     options = [(f"{title_of(run)}, seed {run.config.seed}", index) for index, run in enumerate(runs)]
     return live(
         lambda index, modulus: modulus_detail(runs[index], modulus),
         index=ipywidgets.Dropdown(options=options, description="run", layout={"width": "max-content"}),
-        modulus=ipywidgets.IntSlider(min(12, largest), min=2, max=largest, description="m", continuous_update=False),
+        modulus=ipywidgets.SelectionSlider(options=moduli, value=first, description="m", continuous_update=False),
     )

@@ -12,7 +12,7 @@ from arith_core.modular.strings.study import draw_examples
 from arith_core.training import random_stream
 from arith_core.viz._widgets import live
 
-__all__ = ["example", "example_widget"]
+__all__ = ["example", "example_widget", "legend"]
 
 
 def example(config: ModularConfig | StringsConfig, number: int = 0) -> tuple[str, str]:
@@ -25,10 +25,18 @@ def example(config: ModularConfig | StringsConfig, number: int = 0) -> tuple[str
     return f"{as_text(terms[0])} =", as_text(true_values(config, terms))
 
 
+def legend(config: ModularConfig | StringsConfig) -> str:
+    """What a reader needs beside an example, to check it."""
+    is_modular = isinstance(config, ModularConfig) or config.problem.startswith("polynomial")
+    return "all numbers are residues mod " + str(config.q) if is_modular else f"symbols from 0 to {config.q - 1}"
+
+
 def example_widget(tasks: Mapping[str, ModularConfig | StringsConfig]) -> ipywidgets.VBox:
     def render(task: str, sampler: str, number: int) -> str:
         prompt, answer = map(html.escape, example(tasks[task].replace(sampler=sampler), number))
-        return f'<p style="font-family: monospace">{prompt} <b>{answer}</b></p>'
+        return (
+            f'<p style="font-family: monospace">{prompt} <b>{answer}</b></p><p>{html.escape(legend(tasks[task]))}</p>'
+        )
 
     return live(
         render,

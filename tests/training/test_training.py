@@ -10,7 +10,7 @@ from arith_core.coupling import CouplingConfig
 from arith_core.errors import DivergedError, UserError
 from arith_core.modular import ModularConfig
 from arith_core.sequences import SequencesConfig
-from arith_core.training import Store, get_run, get_runs
+from arith_core.training import Store, get_run, get_runs, keeper
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.optimizers import Muon, build_optimizers, learning_rate
 from arith_core.training.step import Stepper

@@ -75,7 +75,7 @@ _NO_RULE = {
         "or a scratchpad: let each response write out its steps, so that every token follows from a few earlier ones."
     ),
     "not learned": (
-        f"No rule is claimed: a small window explains every example, but the network is right on under {LEAST_EXACT:.0%} "
-        "of the longest. More examples or more steps may help, or a scratchpad with smaller steps."
+        f"No rule is claimed: a small window explains every example, but the network is right on under "
+        f"{LEAST_EXACT:.0%} of the longest. More examples or more steps may help, or a scratchpad with smaller steps."
     ),
 }

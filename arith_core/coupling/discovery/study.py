@@ -32,7 +32,7 @@ _LAPTOP: dict[str, Any] = {
     "n_checks": 5,
 }
 # A baseline's batch is whole examples, where the method's is windows. The two take about the same time.
-_DECODER: dict[str, Any] = {"n_layers": 2, "n_heads": 4, "d_head": 16, "d_mlp": 128, "batch_size": 16, "lr": 3e-3}
+_DECODER: dict[str, Any] = {"n_layers": 2, "n_heads": 4, "d_head": 16, "d_mlp": 128, "batch_size": 16, "lr": 1e-2}
 _PROBE_TASK = "running_parity"
 _MOST_BYTES = 8 * MOST_CHARACTERS
 

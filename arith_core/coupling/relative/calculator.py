@@ -8,7 +8,7 @@ from arith_core._integers import digits_of, parse_int
 from arith_core.coupling.problems.addition.scratchpad import blank_addition, padded_width
 from arith_core.coupling.problems.multiplication.scratchpad import blank_product
 from arith_core.coupling.relative.shipped import shipped_model
-from arith_core.coupling.tokens import EOS, Example, last_number
+from arith_core.coupling.tokens import EOS, Example, answer_of
 from arith_core.errors import RunError, UserError
 
 MOST_NUMBERS, MOST_DIGITS_IN_ALL = 2000, 250_000
@@ -48,7 +48,7 @@ def write(operation: Operation, blank: Example) -> str:
 
 
 def answer_in(scratchpad: str) -> int:
-    return parse_int(last_number(scratchpad)[::-1])
+    return parse_int(answer_of(scratchpad))
 
 
 class _Networks:

@@ -3,19 +3,26 @@
 import re
 from typing import NamedTuple
 
-from arith_core._integers import parse_int
+from arith_core._integers import parse_int, shortened
 from arith_core.errors import UserError
 
 MOST_DIGITS, MOST_TERMS = 50_000, 200_000
 TOO_LARGE = 10**MOST_DIGITS
 _INTEGER = re.compile(r"([-+]?)([0-9]+)(\.00?)?")
-_FLOAT_DIGITS = 15
+_FLOAT_DIGITS, _SHOWN_DIGITS = 15, 24
 
 
 class Entry(NamedTuple):
     name: str | None
     terms: list[int | None]  # None is a gap
     first: int | None  # the index of the first term, if the text gives it
+
+    def in_words(self) -> str:
+        known = [term for term in self.terms if term is not None]
+        if not known:
+            return "no terms"
+        first, last = (shortened(term, _SHOWN_DIGITS) for term in (known[0], known[-1]))
+        return f"{len(known):,} terms, from {first} to {last}" if len(known) > 1 else f"1 term, {first}"
 
 
 def is_term(word: str) -> bool:
