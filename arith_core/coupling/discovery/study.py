@@ -1,6 +1,6 @@
 """The scales of `arith learn`, and the config for some examples."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -33,6 +33,7 @@ _LAPTOP: dict[str, Any] = {
 }
 # A baseline's batch is whole examples, where the method's is windows. The two take about the same time.
 _DECODER: dict[str, Any] = {"n_layers": 2, "n_heads": 4, "d_head": 16, "d_mlp": 128, "batch_size": 16, "lr": 1e-2}
+_TOKENS_PER_STEP, _STEP_UNIT, _MOST_STEPS = 120, 1500, 4500
 _PROBE_TASK = "running_parity"
 _MOST_BYTES = 8 * MOST_CHARACTERS
 
@@ -58,6 +59,8 @@ class LearnConfig(LearnSettings):
         if not isinstance(separators, str | None):
             raise UserError(f"separators must be text, such as '+,', not {separators!r}")
         data, pairs = _examples(settings.pop("examples", _PROBE_TASK))
+        if scale == "laptop" and settings.get("method", "window") == "window":
+            settings = {"steps": _steps_for(pairs)} | settings
         return super().at(scale, **settings, **data, **_as_settings(Syntax.of(pairs, separators)))
 
     def probe_config(self) -> Self:
@@ -73,6 +76,13 @@ class LearnConfig(LearnSettings):
 
     def task(self) -> FoundWindowTask | DecoderTask:
         return FoundWindowTask(self) if self.method == "window" else DecoderTask(self)
+
+
+def _steps_for(pairs: Sequence[Pair]) -> int:
+    """More text holds more rare cases, and a long problem fails on the rarest."""
+    n_tokens = sum(len(pair.response) for pair in pairs)
+    rounded = _STEP_UNIT * (n_tokens // (_TOKENS_PER_STEP * _STEP_UNIT))
+    return int(min(max(rounded, _LAPTOP["steps"]), _MOST_STEPS))
 
 
 def _as_settings(syntax: Syntax) -> dict[str, Any]:
