@@ -5,7 +5,7 @@ import click
 
 from arith_core.errors import UserError
 from arith_core.training.device import choose_device, describe_environment
-from benchmarks import coupling, efficiency, growth, modular, sequences
+from benchmarks import coupling, efficiency, growth, modular, sequences, starvation
 from benchmarks.measure import Peers
 
 BENCHMARKS = {
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "compute": modular.compute,
     "scoring": coupling.scoring,
     "efficiency": efficiency.training_steps,
+    "starvation": starvation.paper_steps,
     "start": growth.start_up,
     "growth": growth.ten_times,
 }

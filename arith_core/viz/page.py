@@ -68,7 +68,7 @@ class Page:
     def further(self, configs: Callable[[], Any], *, control: bool = True) -> Any:
         """The runs of a later section; or None, with a line that says why the section is skipped.
 
-        A `control` runs only if `controls` is on. The configs are made here, since a reader's settings may rule them out.
+        A `control` runs only if `controls` is on. The configs are made here, since the settings may rule them out.
         """
         if control and not self.controls:
             self.skip("It trains further runs. To run it, set controls=True among the parameters.")

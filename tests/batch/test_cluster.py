@@ -100,19 +100,42 @@ def test_the_options_reach_sbatch_and_its_refusal_reaches_the_user(sweep, monkey
         (tmp_path / tool).write_text(f'#!/bin/sh\ncp "$1" "{tmp_path}/script"\necho "invalid partition" >&2\nexit 1\n')
         (tmp_path / tool).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    status, _, err = sweep("--slurm", "--partition", "big", "--time", 90, "--jobs", 1)
+    cluster = ["--account", "lab", "--gpu-type", "h100"]
+    status, _, err = sweep("--slurm", "--partition", "big", "--time", 90, "--jobs", 1, *cluster)
     assert status == 1
     assert "invalid partition" in err
-    for option in ("--array=0-1%1", "--partition=big", "--gpus-per-node=1", "--time=90"):
+    for option in ("--array=0-1%1", "--partition=big", "--gpus-per-node=h100:1", "--time=90"):
+        assert f"#SBATCH {option}\n" in (tmp_path / "script").read_text()
+    for option in ("--account=lab", "--cpus-per-task=4", "--mem=16G"):
         assert f"#SBATCH {option}\n" in (tmp_path / "script").read_text()
 
 
+@pytest.fixture
+def on_slurm():
+    if "ARITH_TEST_PARTITION" not in os.environ:
+        pytest.skip("set ARITH_TEST_PARTITION to submit to a real Slurm")
+    return ["--slurm", "--partition", os.environ["ARITH_TEST_PARTITION"], "--gpus", 0]
+
+
 @pytest.mark.slurm
-@pytest.mark.skipif(
-    "ARITH_TEST_PARTITION" not in os.environ, reason="set ARITH_TEST_PARTITION to submit to a real Slurm"
-)
-def test_a_real_slurm(sweep, tmp_path):
-    options = ["--slurm", "--partition", os.environ["ARITH_TEST_PARTITION"], "--gpus", 0, "--time", 5]
+def test_a_real_slurm_requeues_a_job_at_its_time_limit(on_slurm, arith, tmp_path, monkeypatch):
+    """Until the job has been requeued, its loss takes a second."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "slow.py").write_text("""
+import os, time
+def loss(output, target):
+    time.sleep("SLURM_JOB_ID" in os.environ and "SLURM_RESTART_COUNT" not in os.environ)
+    return (output - target).square()
+""")
+    (tmp_path / "long.yaml").write_text("{train: modular, parameters: {scale: smoke, steps: 500, loss: 'slow:loss'}}")
+    status, _, err = arith("sweep", "long.yaml", "--out", "out", *on_slurm, "--time", 2)
+    assert status == 0, err
+    assert "Resuming" in next(tmp_path.glob("out/*/log.txt")).read_text()
+
+
+@pytest.mark.slurm
+def test_a_real_slurm(on_slurm, sweep, tmp_path):
+    options = [*on_slurm, "--time", 5]
     for status in ("done", "done earlier"):
         assert sweep(*options)[0] == 0
         assert summary(tmp_path) == [("uni", status), ("default", status)]

@@ -18,7 +18,7 @@ from arith_core.training import get_run
     ],
 )
 def test_easy_is_at_least_half_fillers_and_hard_at_most(stage, n_terms, fillers):
-    terms = draw_stage(np.random.default_rng(0), stage, 500, n_terms, 11, 2)
+    terms = draw_stage(np.random.default_rng(0), stage, 500, ModularConfig.at(n_terms=n_terms, q=11, filler=2))
     assert set((terms == 2).sum(axis=1).tolist()) == fillers
 
 

@@ -39,7 +39,7 @@ def test_answers_follow_from_the_prompts(problem, length, seed):
 
 @pytest.mark.parametrize(("sampler", "weights"), [("default", [0, 0, 1]), ("inv_sqrt", [3**-0.5, 2**-0.5, 1])])
 def test_the_sampler_draws_the_length(sampler, weights):
-    examples = draw_examples(np.random.default_rng(0), StringsConfig.at("smoke", sampler=sampler), 4000)
+    examples = draw_examples(np.random.default_rng(0), StringsConfig.at("smoke"), 4000, sampler)
     shares = np.bincount([len(answer) - 2 for _, answer in examples]) / 4000
     assert shares == pytest.approx(np.array(weights) / sum(weights), abs=0.025)
 

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.browser
 NOTEBOOKS = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 SCREENSHOTS = ROOT / "papermill_runs" / "output" / "browser"
 LONG, NONSENSE = "1234567890" * 4, "<img src=x> ¿qué?"
+B_FILE = "\n".join(f"{n} {term}" for n, term in enumerate([0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89]))
 SETTINGS = {
     "apputils-extension/themes": {"theme": "JupyterLab Dark"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -76,7 +77,9 @@ def page():
     assert path, "install Chromium, or set CHROMIUM to its path"
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
-        yield browser.new_page(viewport={"width": 1400, "height": 1300})
+        yield browser.new_page(
+            viewport={"width": 1366, "height": 1300}, permissions=["clipboard-read", "clipboard-write"]
+        )
         browser.close()
 
 
@@ -93,10 +96,29 @@ def long_problem(problem):
     return re.sub(r"\d+", "10" * 20 if re.fullmatch("[01]+", problem) else LONG, problem, count=1)
 
 
+def paste(area, text):
+    """Through the clipboard, as a person would."""
+    area.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    area.press("ControlOrMeta+a")
+    area.press("ControlOrMeta+v")
+    area.blur()
+
+
 def moves(widget):
     """Each step's name, and what to do."""
     for number, control in enumerate(widget.locator("> :first-child > *").all()):
-        if (box := control.locator("input[type=text]")).count():
+        if control.locator(".fa-upload").count():
+            continue
+        if (area := control.locator("textarea")).count():
+            text = area.input_value()
+            if "\t" not in text and " " not in text:
+                continue  # a query, which is answered only after training
+            lines = B_FILE if " " in text else text.partition("\n")[2]
+            for name, pasted in (("nonsense", NONSENSE), ("lines", lines), ("back", text)):
+                yield f"{number}-{name}", lambda area=area, pasted=pasted: paste(area, pasted)
+        elif "train" in control.inner_text():
+            continue
+        elif (box := control.locator("input[type=text]")).count():
             problem = box.input_value()
             for name, text in (("nonsense", NONSENSE), ("long", long_problem(problem)), ("back", problem)):
                 yield f"{number}-{name}", lambda box=box, text=text: (box.fill(text), box.press("Enter"))
@@ -129,6 +151,8 @@ def exercise(widget, label):
         widget.screenshot(path=SCREENSHOTS / f"{label}-{name}.png")
         if "long" not in name:  # that may be past a stated limit
             assert widget.get_by_role("alert").count() == ("nonsense" in name), f"{name}: {widget.inner_text():.300}"
+        if "lines" in name:
+            assert re.search("Read (12 terms, from 0 to 89|[0-9]+ different examples)", widget.inner_text())
         assert widget.locator("img[src=x]").count() == 0
         assert widget.evaluate(LOWEST_CONTRAST) >= 4.5, name
     return seconds
@@ -146,4 +170,40 @@ def test_in_jupyterlab(name, lab, page):
     seconds = [exercise(widget, f"{name}-{index}") for index, widget in enumerate(widgets.all())]
     page.screenshot(path=SCREENSHOTS / f"{name}.png")
     (SCREENSHOTS / f"{name}-seconds.json").write_text(json.dumps(seconds) + "\n")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_every_relative_link_opens(name, lab, page):
+    page.set_default_timeout(60_000)
+    page.goto(lab.format(name).replace("/workspaces/", "/workspaces/links-"))
+    page.wait_for_function("window.jupyterapp?.shell.currentWidget?.context?.isReady")
+    page.evaluate("window.first = jupyterapp.shell.currentWidget; first.sessionContext.shutdown()")
+    text = "".join(cell.source for cell in nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", 4).cells)
+    for target in dict.fromkeys(re.findall(r"\]\((?!https?:)([^)#]+)", text)):
+        file = target.rpartition("/")[2]
+        page.locator(f".jp-MarkdownOutput a[href*='{file}']:visible").first.click()
+        page.wait_for_function("file => jupyterapp.shell.currentWidget?.context?.path.endsWith(file)", arg=file)
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext?.shutdown()")
+        page.evaluate("jupyterapp.commands.execute('docmanager:open', {path: first.context.path}).then(() => {})")
+        page.wait_for_function("jupyterapp.shell.currentWidget?.context?.path === first.context.path")
+
+
+def test_10_with_changed_parameters(lab, page):
+    page.set_default_timeout(120_000)
+    page.goto(lab.format("10_sparsity_shift").replace("/workspaces/", "/workspaces/changed-"))
+    page.wait_for_function("window.jupyterapp?.shell.currentWidget?.context?.isReady")
+    n_cells = page.evaluate("""() => {
+      const cells = [...jupyterapp.shell.currentWidget.content.model.cells].filter(cell => cell.type === 'code');
+      cells[1].sharedModel.source += '\\nseeds, overrides = [0], {"n_terms": 4, "steps": 300}';
+      return cells.length;
+    }""")
+    run_all(page, n_cells)
+    outputs = " ".join(page.locator(".jp-OutputArea-output").all_inner_texts())
+    assert "N=4, q=257, 38,400 examples" in outputs
+    assert "In the recorded runs" not in outputs
+    assert outputs.count("This section is skipped") == 9
+    bar = page.locator(".widget-hprogress").first
+    bar.scroll_into_view_if_needed()
+    assert bar.bounding_box()["width"] > 150
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")

@@ -2,53 +2,120 @@
 
 import json
 import re
+from typing import ClassVar
 
 import nbformat
+import papermill
 import pytest
 from helpers import ROOT
 
 from arith_core import _ledger
+from arith_core.batch.parameters import _declared
 from arith_core.batch.presets import PRESETS
 from arith_core.batch.sweep_file import read_sweep
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 TRAINING = [path for path in NOTEBOOKS if path.stem not in ("00_tour", "23_a_handmade_adder")]
+TINY = {"steps": 2, "beta2": 0.9, "n_checks": 1, "test_size": 20}
+# Settings that some section cannot take as they are.
+AWKWARD = {
+    "12": {"test_size": 100},
+    "21": {"max_digits": 2, "cell_size": 2},
+    "24": {"cell_size": 2},
+    "30": {"next_size": 0},
+    "31": {"modulus_set": [3, 5, 7, 9, 11, 15], "next_size": 0},
+}
+SECOND_TASK = """
+class Mirror(TextConfig):
+    study: ClassVar = "mirror"
+
+    def example(self, rng, size, training):
+        word = "".join(rng.choice(list("abc"), size))
+        return Example(f"{word}?", word[::-1], [*range(size + 1, 0, -1), *range(2, size + 2)])
+"""
 
 
-@pytest.mark.parametrize("path", TRAINING, ids=lambda path: path.stem)
-def test_papermill_trains_with_changed_parameters(path, arith, tmp_path):
-    overrides = "{steps: 4, beta2: 9e-1, n_checks: 1, test_size: 100}"
-    changes = ["-p", "scale", "smoke", "-p", "seeds", "[5]", "-p", "overrides", overrides]
-    if "controls:" in path.read_text(encoding="utf-8"):
-        changes += ["-p", "controls", "true"]
-    status, out, err = arith("run", path.stem, *changes, "--out", tmp_path)
+def run_changed(arith, notebook, out, overrides, *more):
+    words = ["-p", "scale", "smoke", "-p", "seeds", "[5]", "-p", "overrides", json.dumps(overrides), *more]
+    status, findings, err = arith("run", notebook, *words, "--out", out)
     assert status == 0, err
-    runs = _ledger.read(tmp_path, "run")
-    own = [run for run in runs if run["source"] != "recorded"]  # the OEIS notebooks always show some records
-    assert {(run["config"]["seed"], run["config"]["beta2"]) for run in own} == {(5, 0.9)}
-    assert own[0]["source"] == "trained"
-    committed = {png.name for png in (ROOT / "figures" / path.stem).iterdir()}
-    assert {png.name for png in tmp_path.glob("*.png")} == committed
-    assert re.search(r"\d%|\d of \d", out)
-    if path.stem.startswith("3"):
-        assert "SYNTHETIC corpus" in out
-    if path.stem.startswith("31"):
-        assert "real OEIS" in out
+    (executed,) = out.glob("*.ipynb")
+    outputs = [cell.outputs for cell in nbformat.read(executed, 4).cells if cell.cell_type == "code"]
+    return findings, json.dumps(outputs, ensure_ascii=False)
 
 
-def test_papermill_builds_a_handmade_adder_of_another_size(arith, tmp_path):
-    changes = ["-p", "max_operands", "5", "-p", "max_digits", "20", "-p", "seeds", "[5]"]
-    status, out, err = arith("run", "23", *changes, "--out", tmp_path)
-    assert status == 0, err
-    assert "3 of 3 scratchpads right" in out
+class Changed:
+    """pytest-xdist hands out whole classes, so the slowest tests come in two."""
+
+    notebooks: ClassVar[list]
+
+    def pytest_generate_tests(self, metafunc):
+        metafunc.parametrize("path", self.notebooks, ids=lambda path: path.stem)
+
+    def test_the_page_speaks_of_the_readers_runs(self, path, arith, tmp_path):
+        controls = ["-p", "controls", "true"] if "controls" in _declared(path) else []
+        findings, page = run_changed(arith, path.stem, tmp_path, TINY | AWKWARD.get(path.stem[:2], {}), *controls)
+        own = [run for run in _ledger.read(tmp_path, "run") if run["source"] != "recorded"]
+        assert {(run["config"]["seed"], run["config"]["beta2"]) for run in own} == {(5, 0.9)}
+        committed = {png.name for png in (ROOT / "figures" / path.stem).iterdir()}
+        missing = committed - {png.name for png in tmp_path.glob("*.png")}
+        assert not missing or "This section is skipped" in page
+
+        # After two steps nothing is learned, and no finding may say otherwise.
+        assert re.search(r"\d%|\d of \d", findings)
+        assert not re.search(r"\bYes\b|masters its box|It takes both|: a delay|The answer rests", findings)
+        assert "In the recorded runs" not in page
+        if path.stem.startswith("3"):
+            assert "SYNTHETIC corpus" in findings
+            assert "the paper's Small" not in page
 
 
-def test_the_tour_takes_another_sum_and_trains_nothing(arith, tmp_path, store_dir):
+class TestModular(Changed):
+    notebooks: ClassVar = [path for path in TRAINING if path.stem[0] in "14"]
+
+
+class TestOthers(Changed):
+    notebooks: ClassVar = [path for path in TRAINING if path.stem[0] in "23"]
+
+
+def test_sections_that_are_off_say_so_and_build_nothing(arith, tmp_path):
+    overrides = json.dumps(TINY | {"max_digits": 7, "cell_size": 1})
+    words = ["-p", "seeds", "[0]", "-p", "positions", "[coupled]", "-p", "overrides", overrides, "--out", tmp_path]
+    status, out, err = arith("run", "21", *words)
+    assert (status, "has not mastered its box" in out) == (0, True), err
+    assert (tmp_path / "21_position_coupling_ablations.ipynb").read_text("utf-8").count("set controls=True") >= 4
+
+
+def test_a_second_task_needs_only_its_own_cell(arith, tmp_path):
+    notebook = nbformat.read(ROOT / "notebooks" / "40_your_own_task.ipynb", 4)
+    (cell,) = (cell for cell in notebook.cells if "task" in cell.metadata.get("tags", []))
+    cell.source += SECOND_TASK  # the first is still defined, as in a kernel that has run it before
+    nbformat.write(notebook, tmp_path / "mine.ipynb")
+    findings, _ = run_changed(arith, tmp_path / "mine.ipynb", tmp_path / "out", TINY, "-p", "positions", "[coupled]")
+    assert "The task mirror" in findings
+    assert {run["key"].partition("-")[0] for run in _ledger.read(tmp_path / "out", "run")} == {"mirror"}
+
+
+def test_plain_papermill_builds_a_handmade_adder_of_another_size(tmp_path):
+    changes = {"max_operands": 5, "max_digits": 20, "seeds": "[5]"}
+    executed = papermill.execute_notebook(
+        ROOT / "notebooks" / "23_a_handmade_adder.ipynb", tmp_path / "out.ipynb", changes, progress_bar=False
+    )
+    assert "3 of 3 scratchpads right" in json.dumps([cell.get("outputs") for cell in executed.cells])
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_plain_papermill_sees_every_parameter(path):
+    assert list(papermill.inspect_notebook(path)) == list(_declared(path))
+
+
+def test_the_tour_takes_another_sum_trains_nothing_and_links_every_notebook(arith, tmp_path, store_dir):
     status, out, err = arith("run", "00", "-p", "operands", "[1, 999]", "--out", tmp_path)
     assert status == 0, err
     assert {run["source"] for run in _ledger.read(tmp_path, "run")} == {"recorded"}
     assert out.count("not at this scale") == 3
     assert not store_dir.exists()
+    assert all(f"]({path.name})" in NOTEBOOKS[0].read_text("utf-8") for path in NOTEBOOKS[1:])
 
 
 def test_an_impossible_setting_stops_a_notebook_before_training(arith, tmp_path, store_dir):
@@ -67,10 +134,12 @@ def test_committed_executed_and_clean(path):
     outputs = json.dumps([cell.outputs for cell in code])
     assert "image/png" in outputs
     assert ("loaded from the records" in outputs) == (path in TRAINING)
-    for unwanted in ('"error"', '"stderr"', "widget-view", "trained just now", "your store"):
+    for unwanted in ('"error"', '"stderr"', "widget-view", "trained just now", "your store", "section is skipped"):
         assert unwanted not in outputs
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "papermill_runs").glob("*.yaml")), ids=lambda path: path.stem)
 def test_sweep_files_fit_their_notebooks(path):
-    assert {point.program for point in read_sweep(path, {})} <= {*NOTEBOOKS, *PRESETS}
+    # The queue at full scale insists on the OEIS, which a test may lack.
+    points = read_sweep(path, {"corpus": "synthetic"} if path.stem == "full_sequences" else {})
+    assert {point.program for point in points} <= {*NOTEBOOKS, *PRESETS}

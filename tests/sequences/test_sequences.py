@@ -151,8 +151,8 @@ def test_the_copy_control_cannot_see_the_masked_term():
 def test_an_epoch_reads_each_training_sequence_once():
     task = SequencesConfig.at("smoke").task()
     size = len(task.names)
-    first, second = ([task._name_at(epoch * size + index) for index in range(size)] for epoch in (0, 1))
-    assert sorted(first) == sorted(second) == sorted(task.parts["train"])
+    first, second = ([task._sequence_at(epoch * size + index) for index in range(size)] for epoch in (0, 1))
+    assert sorted(first) == sorted(second) == sorted(task.parts["train"].values())
     assert first != second
 
 

@@ -13,8 +13,9 @@ from arith_core.training.formats import FORMAT_VERSION
 
 STUDIES = BUILT_IN | {"reversal": Reversal}
 FIXTURES = sorted(ROOT.glob("tests/stored/format*/finished/*.json"))
-# The task of the gcd records is in their notebook, which loads them all.
+# Some records are of a task or a plug-in that is defined in a notebook. That notebook loads them all.
 RECORDS = [path for path in ROOT.glob("papermill_runs/recorded/*.json") if not path.match("gcd-*")]
+RECORDS = [path for path in RECORDS if "__main__:" not in path.read_text()]
 
 
 def config_of(path):

@@ -9,6 +9,7 @@ import pytest
 from arith_core.coupling import HandmadeAdder, MultiplicationConfig, shipped_decoder, write_addition
 from arith_core.training import Store
 from arith_core.viz import any_length, coupling
+from arith_core.viz._style import to_png
 
 
 def parts(widget):
@@ -41,12 +42,12 @@ def test_parity_and_product_widgets():
 
 def test_the_scratchpad_widget_steps_through_the_networks_own_tokens():
     problem, step, text, _ = parts(any_length.scratchpad_widget())
+    assert (step.value, bold(text)) == (0, "201")
     step.value = step.max
-    assert bold(text) == "201"
     problem.value = "9*9"
     assert (step.max, step.value, bold(text)) == (5, 5, "81")
     step.value = 1
-    assert re.sub("<.*?>", "", text.value).startswith("9*9=18The network")
+    assert re.sub("<.*?>", "", text.value).startswith("= 81, the last number of the scratchpad, reversed.9*9=18The")
     problem.value = f"{10**39}+{10**40 - 1}"
     step.value = step.max
     assert bold(text) == str(10**39 + 10**40 - 1)
@@ -70,7 +71,7 @@ WIDGETS = {
         ("parity", "1" * 9000, "5,000 tokens"),
         ("product", "1*2*3", "two numbers"),
         ("product", "-1*2", "negative"),
-        ("attention", "1234567+1", "position IDs up to [9, 3]"),
+        ("attention", "1234567+1", "up to 6 operands, of up to 5 digits"),
         ("steps", "9" * 90 + "*" + "9" * 90, "5,000 tokens"),
         ("steps", "", "missing"),
     ],
@@ -84,11 +85,20 @@ def test_a_mistake_is_shown_in_the_widget(name, typed, cause):
 
 def test_attention_widget_follows_both_controls():
     problem, head, _, image = parts(coupling.attention_widget(shipped_decoder()))
-    pictures = {bytes(image.value)}
-    for control, value in ((problem, "123456789+987654321+5"), (head, 3)):
-        control.value = value
-        pictures.add(bytes(image.value))
-    assert len(pictures - {b""}) == 3
+    problem.value, head.value = "12345678+87654321+11111111", 3
+    example = write_addition([12345678, 87654321, 11111111])
+    figure = coupling.attention(shipped_decoder(), example, only=3)
+    assert image.value == to_png(figure, dpi=90)
+    assert figure.axes[0].get_title() == "layer 2, head 2"
+    assert "".join(label.get_text() for label in figure.axes[0].get_xticklabels()) == f"^{example.text}"
+
+
+def test_the_handmade_widget_builds_the_adder_that_it_needs():
+    problem, _, text, image = parts(coupling.handmade_widget())
+    problem.value = "123456+1"
+    assert (bold(text), bool(image.value)) == ("123457", True)
+    problem.value = f"{10**120 - 1}+1"
+    assert (bold(text), bool(image.value)) == (str(10**120), False)
 
 
 def test_attention_rows_are_the_writers_and_sum_to_one():
@@ -101,8 +111,7 @@ def test_attention_rows_are_the_writers_and_sum_to_one():
 def test_map_widget_shows_the_chosen_variant():
     runs = [Store().find(MultiplicationConfig.at(positions=positions)) for positions in ("coupled", "nope")]
     name, _, image = parts(coupling.map_widget(coupling.by_method(runs)))
-    first = bytes(image.value)
     name.value = "NoPE"
-    assert bytes(image.value) not in (first, b"")
+    assert image.value == to_png(coupling.accuracy_maps({"NoPE": runs[1:]}), dpi=90)
     mesh = coupling.accuracy_maps(runs).axes[0].collections[0]
     assert mesh.get_array().tolist() == runs[0].details["accuracy"]

@@ -4,12 +4,14 @@ import math
 import re
 
 import pytest
+from scipy.stats import binom
 
 from arith_core.errors import UserError
 from arith_core.modular import ModularConfig, StringsConfig
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
 from arith_core.viz import compare, exact, modular, run_table, sequences, spread, tasks
+from arith_core.viz._style import to_png
 
 
 def parts(widget):
@@ -19,12 +21,14 @@ def parts(widget):
 
 def test_sampler_widget_follows_each_control():
     n_terms, q, sampler, _, image = parts(modular.sampler_widget())
-    pictures = {bytes(image.value)}
-    for control, value in ((n_terms, 128), (q, str(2**61 - 1)), (sampler, "default")):
-        control.value = value
-        pictures.add(bytes(image.value))
-    assert len(pictures) == 4
-    assert all(picture.startswith(b"\x89PNG") for picture in pictures)
+    n_terms.value, q.value, sampler.value = 128, "3", "uni"
+    figure = modular.sampler_distributions(["uni"], 128, 3)
+    assert image.value == to_png(figure, dpi=90)
+    (axes,) = figure.axes
+    assert [bar.get_height() for bar in axes.patches] == pytest.approx([0] + [1 / 128] * 128)
+    counts, chances = axes.lines[0].get_data()
+    assert chances == pytest.approx(binom.pmf(counts, 128, 2 / 3))
+    assert len(counts) < 40  # the dots leave the bars in sight
 
 
 def test_sampler_figure_shows_the_kl():
@@ -51,7 +55,8 @@ def test_calculator_widget_answers_and_shows_mistakes_as_text():
     expression.value = f"{10**39}+1 mod {10**40}"
     assert f"<b>{10**39 + 1}</b> (right)" in text.value
     expression.value = "<img>+1 mod 7"
-    assert "&lt;img&gt;" in text.value
+    assert "&lt;" in text.value
+    assert "<img" not in text.value
 
 
 def test_example_widget_follows_each_control():
@@ -81,9 +86,8 @@ def both_corpora():
 
 def test_modulus_widget(both_corpora):
     run, modulus, text, image = parts(sequences.modulus_widget(both_corpora))
-    first = bytes(image.value)
     modulus.value = 101
-    assert bytes(image.value) not in (first, b"")
+    assert image.value == to_png(sequences.modulus_detail(both_corpora[0], 101), dpi=90)
     run.value = 1
     assert "2 to 20, not 101" in text.value
     with pytest.raises(UserError, match="not 1"):

@@ -8,8 +8,6 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, count, islice
 
-from sympy import primerange
-
 _N_RANDOM = 20_000
 _LINE_LENGTH = 260  # characters of terms, about what an OEIS entry lists
 _LONGEST = 128
@@ -46,7 +44,7 @@ def classic_sequences() -> dict[str, list[int]]:
         "catalan": (math.comb(2 * n, n) // (n + 1) for n in count()),
         "central_binomial": (math.comb(2 * n, n) for n in count()),
         "partitions": _partitions(_LONGEST),
-        "primes": map(int, primerange(1000)),
+        "primes": filter(is_prime, range(1000)),
         "totient": (sum(math.gcd(n, k) == 1 for k in range(1, n + 1)) for n in indices),
         "divisor_count": map(len, divisors),
         "divisor_sum": map(sum, divisors),

@@ -83,5 +83,5 @@ def test_a_mistake_is_one_line(expression, cause, arith):
 def test_the_command(arith):
     status, out, _ = arith("calc", "-5*9*200 mod 257", "--json")
     assert status == 0
-    assert json.loads(out) == {"answer": "252", "method": calculate("2*3 mod 7").method, "correct": True}
+    assert json.loads(out) == {"answer": "252", "method": calculate("-2*3 mod 7").method, "correct": True}
     assert arith("calc", "5", "-", "9", "mod", "257")[1].startswith("253\nRight")

@@ -1,5 +1,4 @@
 import gzip
-import hashlib
 import itertools
 
 import pytest
@@ -111,10 +110,11 @@ def test_the_standard_filter(tmp_path, monkeypatch):
     assert found == {name: list(terms)[:128] for name, terms in kept.items()}
 
 
-def test_the_split_follows_the_hash():
-    for name in (f"A{number:06}" for number in range(200)):
-        bucket = int(hashlib.sha256(name.encode()).hexdigest(), 16) % 10
-        assert part_of(name) == ["test", "validation", *["train"] * 8][bucket]
+def test_the_split_is_the_released_one_and_has_the_stated_shares():
+    parts = {number: part_of(f"A{number:06}") for number in range(1, 10_001)}
+    assert [number for number in range(1, 41) if parts[number] == "test"] == [6, 38]
+    assert [number for number in range(1, 41) if parts[number] == "validation"] == [9, 19, 27, 30, 32, 34]
+    assert list(parts.values()).count("train") == pytest.approx(8000, abs=150)
 
 
 def test_the_reference_copy_gives_the_published_counts(real_oeis):

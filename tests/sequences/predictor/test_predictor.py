@@ -115,7 +115,7 @@ def test_look_up_agrees_with_a_plain_search():
 def test_an_evaluation_looks_only_in_the_training_part():
     task = RankerConfig.at("smoke").task()
     assert set(task.index.entries) == set(task.parts["train"])
-    fitted, others = (set(map(tuple, part)) for part in task._validation)
+    fitted, others = (set(map(tuple, part)) for part in (task._for_training + task._for_the_curve, task._unused))
     assert fitted.isdisjoint(others)
 
 

@@ -1,0 +1,60 @@
+"""The rules, on made-up runs that are put into a store."""
+
+import json
+from collections import Counter
+
+import pytest
+import torch
+
+from arith_core.claims import VERDICTS, scoreboard
+from arith_core.modular import ModularConfig
+from arith_core.training import Store
+
+LARGE = ModularConfig.at("paper")
+CLAIM = "`inv_sqrt` beats `uni`, N=16"
+
+
+def store_runs(config, shares):
+    example = Store().find(ModularConfig.at())
+    for one, share in zip(config.vary(seed=range(len(shares))), shares, strict=True):
+        changes = {"config": one, "key": one.key, "metrics": {"tau_05": share, "tau_1": share}, "n_parameters": 10**6}
+        Store().save(example.model_copy(update=changes), torch.nn.Linear(1, 1))
+
+
+def row_of(claim):
+    return next(row for row in scoreboard() if row.claim == claim)
+
+
+def test_the_command_prints_28_claims_with_their_runs(arith):
+    rows = [json.loads(line) for line in arith("claims", "--json")[1].splitlines()]
+    assert Counter(row["paper"] for row in rows) == {"saxena": 15, "cho": 7, "nakasho": 6}
+    assert {row["verdict"] for row in rows} <= set(VERDICTS)
+    assert [row["notebook"] for row in rows if not row["runs"]] == [23]  # a theorem
+    assert all((Store().recorded / f"{key}.json").exists() for row in rows for key in row["runs"])
+
+
+@pytest.mark.parametrize(
+    ("method", "baseline", "verdict"),
+    [
+        ([0.99, 0.98, 0.99], [0.95, 0.96, 0.97], "reproduced"),
+        ([0.99, 0.94, 0.99], [0.95, 0.96, 0.97], "not at this scale"),
+        ([0.95, 0.96, 0.97], [0.99, 0.98, 0.99], "contradicted"),
+        ([0.55, 0.56, 0.57], [0.69, 0.68, 0.69], "not at this scale"),  # undertrained
+        ([0.95], [0.99], "not at this scale"),
+    ],
+)
+def test_a_users_larger_runs_decide(method, baseline, verdict):
+    store_runs(LARGE, method)
+    store_runs(LARGE.replace(sampler="uni"), baseline)
+    row = row_of(CLAIM)
+    assert (row.verdict, row.runs[0]) == (verdict, LARGE.key)
+
+
+def test_runs_that_learned_nothing_or_had_unequal_budgets_change_no_verdict():
+    before = [row.verdict for row in scoreboard()]
+    at_32 = LARGE.replace(n_terms=32)
+    store_runs(at_32, [0.01] * 3)
+    store_runs(at_32.replace(filler=102), [0.01] * 3)
+    store_runs(LARGE, [0.9] * 3)
+    store_runs(LARGE.replace(sampler="uni", steps=10**6), [0.99] * 3)
+    assert [row.verdict for row in scoreboard()] == before

@@ -1,0 +1,64 @@
+import pytest
+
+from arith_core.errors import UserError
+from arith_core.modular import ModularConfig
+from arith_core.training import Store
+from arith_core.viz import Page, lead, standing
+
+
+def runs_with(*values):
+    run = Store().find(ModularConfig.at())
+    return [run.model_copy(update={"metrics": {"exact": value}}) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ((0.9, 0.8), (0.7, 0.6), 1),
+        ((0.7, 0.6), (0.9, 0.8), -1),
+        ((0.9, 0.6), (0.7, 0.5), 0),
+        ((0.47,), (0.36,), 0),
+        ((0.9,), (0.1,), 1),
+    ],
+)
+def test_a_lead_needs_every_seed_or_a_wide_gap(first, second, expected):
+    assert lead(runs_with(*first), runs_with(*second), "exact") == expected
+
+
+def test_the_words_follow_the_numbers():
+    def words(a, b):
+        return standing({"a": runs_with(a), "b": runs_with(b)}, "exact", chance=0.02)
+
+    assert (
+        words(0.02, 0.9) == "From the best: b 90.0%; a 2.0%. The first is clearly ahead. Near chance, which is 2.0%: a."
+    )
+    assert "cannot tell a from b" in words(0.9, 0.89)
+    assert "Nothing here is clearly above chance" in words(0.03, 0.02)
+
+
+def test_parameters_as_plain_papermill_passes_them():
+    page = Page("laptop", "[0]", '{"steps": 3}', "false", "true")
+    assert (page.seeds, page.overrides, page.fresh, page.controls) == ([0], {"steps": 3}, False, True)
+    assert Page(seeds=4).seeds == [4]
+    assert page.option("samplers", "uni", [], list[str]) == ["uni"]
+    for wrong in ({"seeds": "x"}, {"seeds": []}, {"seeds": [1, 1]}, {"overrides": "[1]"}, {"overrides": {"seed": 1}}):
+        with pytest.raises(UserError, match=r"seed|overrides"):
+            Page(**wrong)
+
+
+def test_a_remark_is_shown_only_with_the_recorded_runs(capsys):
+    page = Page(seeds=[0, 1, 2])
+    page.runs({"one": [ModularConfig.at()]})
+    page.remark("first")
+    page.runs(ModularConfig.at("smoke", steps=2))
+    page.remark("second")
+    Page(overrides={"q": 5}).remark("third")
+    out = capsys.readouterr().out
+    assert ("first" in out, "second" in out, "third" in out) == (True, False, False)
+
+
+def test_a_skipped_section_says_why(capsys):
+    assert Page("smoke").further(lambda: pytest.fail("built although it is off")) is None
+    assert "set controls=True" in capsys.readouterr().out
+    assert Page().further(lambda: ModularConfig.at(n_heads=7)) is None
+    assert "n_heads=7" in capsys.readouterr().out

@@ -1,0 +1,43 @@
+"""A paste gives what the same text gives as a file."""
+
+import gzip
+import re
+
+import pytest
+
+from arith_core.sequences import shipped_network
+from arith_core.viz import intseqbert, learning, next_term
+
+B_FILE = "\n".join(f"{n} {term}" for n, term in enumerate([0, 1, 1, 2, 3, 5, 8, 13, 21, 34, 55, 89]))
+
+
+def upload(widget, content):
+    controls, text, _ = widget.children
+    file = {"name": "b.txt", "type": "", "size": len(content), "content": memoryview(content), "last_modified": 0}
+    controls.children[-1].set_state({"value": [file]})
+    return text.value
+
+
+@pytest.mark.parametrize("make", [next_term.predictor_widget, lambda: intseqbert.heads_widget(shipped_network())])
+def test_lines_of_a_b_file(make):
+    widget = make()
+    box, text = widget.children[0].children[0], widget.children[1]
+    assert type(box).__name__ == "Textarea"
+    box.value = B_FILE
+    assert "Read 12 terms, from 0 to 89" in text.value
+    assert "Read 9 terms, from 1 to 9" in upload(
+        widget, gzip.compress("1\r\n2\r\n3\r\n4\r\n5\r\n6\r\n7\r\n8\r\n9".encode("utf-16"))
+    )
+    assert "b.txt is a spreadsheet" in upload(widget, b"PK\x03\x04")
+
+
+def test_the_confidence_comes_before_the_term():
+    widget = next_term.predictor_widget(B_FILE)
+    assert re.findall(r"<td[^>]*>(.*?)</td>", widget.children[1].value)[1] == "144"
+
+
+def test_the_learning_widget_finds_a_window_and_keeps_text_as_text():
+    examples = "\n".join(f"<b>{number}\t{number}" for number in range(1, 3000, 7))
+    text = learning.learning_widget(examples, "").children[1].value
+    assert "Read 429 different examples, from <code>&lt;b&gt;1 → 1</code>" in text
+    assert "<li>the token at this place" in text
