@@ -18,7 +18,7 @@ from benchmarks.steps import our_steps, plain_step, torch_encoder
 
 def training(peers: Peers) -> Iterator[str]:
     config = ModularConfig.at("paper", micro_batches=5)
-    terms = sample_terms(np.random.default_rng(0), config.sampler, config.batch_size, config.n_terms, config.q)
+    terms = sample_terms(np.random.default_rng(0), "inv_sqrt", config.batch_size, config.n_terms, config.q)
     points, target = (torch.from_numpy(encode_angle(part % config.q, config.q)) for part in (terms, terms.sum(1)))
 
     def authors() -> Work:

@@ -23,7 +23,7 @@ _PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-class _Counter(TorchDispatchMode):
+class _Counter(TorchDispatchMode):  # type: ignore[no-untyped-call]
     count = 0
 
     def __torch_dispatch__(self, operator: Any, _types: Any, arguments: Any = (), options: Any = None) -> Any:

@@ -5,8 +5,14 @@ from pathlib import Path
 from arith_core._files import atomic_path
 from arith_core._locations import bundled_dir
 
-_CONTENTS = ("notebooks/*.ipynb", "papermill_runs/*.yaml", "docs/*.md", "examples/*")
-_CONTENTS += ("papermill_runs/recorded/*.json", "papermill_runs/recorded.identities.json")
+_CONTENTS = (
+    "notebooks/*.ipynb",
+    "docs/*.md",
+    "examples/*",
+    "papermill_runs/*.yaml",
+    "papermill_runs/recorded/*.json",
+    "papermill_runs/recorded.identities.json",
+)
 
 
 def copy_project(folder: Path) -> tuple[list[Path], list[Path]]:

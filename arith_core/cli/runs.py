@@ -67,7 +67,7 @@ def show(run: str, out: Path | None, as_json: bool) -> None:
 
     entry = find_entry(run, Store(out))
     further = {name: entry.header.get(name) for name in ("n_parameters", "cpu_seconds", "environment", "notes")}
-    summary = entry.summary() | {"path": str(entry.path)} | further
+    summary: dict[str, Any] = entry.summary() | {"path": str(entry.path)} | further
     if as_json:
         click.echo(json.dumps(summary))
         return

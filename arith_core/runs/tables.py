@@ -61,7 +61,8 @@ def _flat(entry: Entry) -> dict[str, Any]:
     summary = entry.summary()
     settings, metrics = summary.pop("config"), summary.pop("metrics")
     # A metric such as `exact` and a setting may share a name.
-    return summary | settings | {f"metric_{name}" if name in settings else name: one for name, one in metrics.items()}
+    results = {f"metric_{name}" if name in settings else name: one for name, one in metrics.items()}
+    return {**summary, **settings, **results}
 
 
 def diff_runs(first: Named, second: Named, *, store: Store | None = None) -> pd.DataFrame:

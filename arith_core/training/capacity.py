@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import psutil
@@ -43,7 +43,7 @@ def require_room(config: Config, device: torch.device, accumulate: int = 1, trai
         raise UserError(f"scoring would take about {flops:.0e} FLOPs, which is days on a large GPU; test fewer sizes")
 
 
-def _require(needs: dict[str, float], available: float) -> None:
+def _require(needs: Mapping[str, float], available: float) -> None:
     for purpose, n_bytes in needs.items():
         if n_bytes > available:
             sizes = f"there are {available / 1e9:,.1f} GB of memory, and {n_bytes / 1e9:,.1f} are needed"

@@ -40,7 +40,7 @@ def error_by_pass(passes: Sequence[Pass], truth: Sequence[int], q: int) -> Figur
     """`pass_by_pass`, with the median and the 99th percentile of the distances."""
     answers = np.array([one.answers for one in passes], dtype=object)
     errors = circle_distance(answers, np.array(truth, dtype=object), q).astype(float)  # [passes, problems]
-    distances = {"median": np.median(errors, axis=1), "99th percentile": np.quantile(errors, 0.99, axis=1)}
+    distances = {"median": list(np.median(errors, axis=1)), "99th percentile": list(np.quantile(errors, 0.99, axis=1))}
     return pass_by_pass(distances, (errors == 0).mean(axis=1), f"{len(truth):,} uniform sums mod {q}")
 
 

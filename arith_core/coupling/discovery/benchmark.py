@@ -87,7 +87,7 @@ def running_parity(draw: Draw) -> Pair:
 
 def running_maximum(draw: Draw) -> Pair:
     digits = draw.word(_DIGITS)
-    return Pair(f"{digits}=", _joined(itertools.accumulate(digits, max)))
+    return Pair(f"{digits}=", _joined(max(digits[: end + 1]) for end in range(len(digits))))
 
 
 def reversal(draw: Draw) -> Pair:

@@ -89,7 +89,7 @@ class FoundWindowModel(nn.Module):
         stages: list[list[list[str]]] = [[list(field) for field in syntax.query_fields(query)], [[]]]
         windows = [self.window(stage) for stage in range(1, syntax.n_stages + 1)]
         answers: dict[tuple[int, ...], int] = {}  # the network's for each window, since windows come again
-        written = []
+        written: list[str] = []
         for _ in range(most_tokens + 1):
             stage = len(stages) - 1
             seen = (stage, *(slot.read_one(syntax, stages) for slot in windows[stage - 1]))

@@ -197,7 +197,8 @@ def _cheapest_completion(table: Table, others: Columns, known: int) -> int:
     first, second = table.neighbours(others)
     conflicts = np.flatnonzero(table.writers.target[first] != table.writers.target[second])[:_PAIRS_DRAWN]
     settles = (table.by_row[first[conflicts], :known] != table.by_row[second[conflicts], :known]).all(axis=0)
-    return next((int(column) for column in np.flatnonzero(settles) if table.explains([*others, column])), known)
+    candidates: list[int] = np.flatnonzero(settles).tolist()
+    return next((column for column in candidates if table.explains([*others, column])), known)
 
 
 def read_windows(slots: Sequence[Slot], layout: Layout, writers: Writers) -> NDArray[np.uint8]:

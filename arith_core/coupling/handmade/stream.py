@@ -23,18 +23,18 @@ class Codes(NamedTuple):
 
     place: Tensor  # level 1: the digit's significance
     next_place: Tensor
-    index: Tensor  # level 2: which operand or running sum
-    last_index: Tensor
+    operand: Tensor  # level 2: which operand or running sum
+    last_operand: Tensor
 
     @classmethod
-    def of_bits(cls, place_bits: int, index_bits: int) -> "Codes":
-        sizes = [place_bits, place_bits, index_bits, index_bits]
+    def of_bits(cls, place_bits: int, operand_bits: int) -> "Codes":
+        sizes = [place_bits, place_bits, operand_bits, operand_bits]
         coordinates = DIGIT_VOTES.stop + torch.arange(sum(sizes))
         return cls(*torch.split(coordinates, sizes))
 
     @property
     def d_model(self) -> int:
-        return int(self.last_index[-1]) + 1
+        return int(self.last_operand[-1]) + 1
 
 
 def binary_code(ids: Tensor, bits: int) -> Tensor:

@@ -47,9 +47,9 @@ class Head(NamedTuple):
 
 
 def heads_for(codes: Codes) -> list[Head]:
-    own_cell = torch.cat([codes.place, codes.index])
-    next_column = torch.cat([codes.next_place, codes.last_index])
-    this_column = torch.cat([codes.place, codes.last_index])
+    own_cell = torch.cat([codes.place, codes.operand])
+    next_column = torch.cat([codes.next_place, codes.last_operand])
+    this_column = torch.cat([codes.place, codes.last_operand])
     return [
         # Two digits match, of the last sum and of the operand. Softmax takes their mean, so the gain is 2.
         Head(next_column, own_cell, bos_lead=-1, reads=VALUE, writes=NEXT_COLUMN, gain=2),
@@ -62,16 +62,16 @@ def heads_for(codes: Codes) -> list[Head]:
 
 
 @torch.no_grad()
-def build_adder(place_bits: int, index_bits: int) -> ScratchpadModel:
-    codes = Codes.of_bits(place_bits, index_bits)
+def build_adder(place_bits: int, operand_bits: int) -> ScratchpadModel:
+    codes = Codes.of_bits(place_bits, operand_bits)
     heads = heads_for(codes)
     model = _all_zeros(codes, len(heads))
     block = cast(Block, model.body.blocks[0])
 
     _set_tokens(model.embed.weight)
-    place_table, index_table = cast(Learned, model.body.positions).tables
+    place_table, operand_table = cast(Learned, model.body.positions).tables
     _set_ids(place_table, codes.place, codes.next_place, step=1)
-    _set_ids(index_table, codes.index, codes.last_index, step=-1)
+    _set_ids(operand_table, codes.operand, codes.last_operand, step=-1)
     for number, head in enumerate(heads):
         _set_head(block.attention, number, head)
     _set_digit_layer(block.mlp)
@@ -80,12 +80,12 @@ def build_adder(place_bits: int, index_bits: int) -> ScratchpadModel:
 
 
 def _all_zeros(codes: Codes, n_heads: int) -> ScratchpadModel:
-    place_bits, index_bits = len(codes.place), len(codes.index)
+    place_bits, operand_bits = len(codes.place), len(codes.operand)
     arch = Architecture(
         n_layers=1,
         n_heads=n_heads,
         d_model=codes.d_model,
-        d_head=place_bits + index_bits + 1,  # the last one is for BOS's score
+        d_head=place_bits + operand_bits + 1,  # the last one is for BOS's score
         d_mlp=len(_KNOTS),
         causal=True,
         activation="relu",
@@ -93,7 +93,7 @@ def _all_zeros(codes: Codes, n_heads: int) -> ScratchpadModel:
         bias=False,
     )
     with seeded(torch.device("cpu"), 0):  # the random first weights must not use up the caller's random numbers
-        positions = Learned([2**place_bits - 1, 2**index_bits - 1], arch.d_model)
+        positions = Learned([2**place_bits - 1, 2**operand_bits - 1], arch.d_model)
         model = ScratchpadModel(arch, positions)
     for weight in model.parameters():
         weight.zero_()

@@ -8,6 +8,8 @@ import random
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, count, islice
 
+from arith_core._primes import is_prime
+
 _N_RANDOM = 20_000
 _LINE_LENGTH = 260  # characters of terms, about what an OEIS entry lists
 _LONGEST = 128
