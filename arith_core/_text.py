@@ -20,7 +20,7 @@ _GZIP_START = b"\x1f\x8b"
 _SPREADSHEET_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # .xlsx and .ods are zip archives; .xls
 
 
-def read_text(path: Path | None, most_bytes: int | None = None) -> str:
+def read_text(path: Path | None, most_bytes: int | None = None, errors: str = "strict") -> str:
     """None is standard input. The text is UTF-8, or UTF-16 if a byte-order mark says so."""
     name = str(path or "standard input")
     most_bytes = most_bytes or MOST_BYTES
@@ -29,15 +29,15 @@ def read_text(path: Path | None, most_bytes: int | None = None) -> str:
             data = file.read(most_bytes + 1)
     except OSError as error:
         raise UserError(f"cannot read {name}: {error.strerror}") from None
-    return decode_text(data, name, most_bytes)
+    return decode_text(data, name, most_bytes, errors)
 
 
-def decode_text(data: bytes, name: str, most_bytes: int) -> str:
+def decode_text(data: bytes, name: str, most_bytes: int, errors: str = "strict") -> str:
     data = _unpacked(data, name, most_bytes)
     if data.startswith(_SPREADSHEET_STARTS):
         raise UserError(f"{name} is a spreadsheet or a zip archive; save it as CSV, or unpack it")
     try:
-        text, _ = webencodings.decode(data, "utf-8", errors="strict")
+        text, _ = webencodings.decode(data, "utf-8", errors=errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UserError(f"{name} is damaged, or is not UTF-8 text: see line {line}") from None

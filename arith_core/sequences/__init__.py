@@ -14,10 +14,11 @@ from arith_core.sequences.oeis.at_hand import load_corpus
 from arith_core.sequences.oeis.corpus import Corpus
 from arith_core.sequences.oeis.files import read_keywords, read_names, read_stripped
 from arith_core.sequences.oeis.synthetic import classic_sequences
-from arith_core.sequences.predictor.candidates import Candidate, next_terms
+from arith_core.sequences.predictor.candidates import next_terms
 from arith_core.sequences.predictor.embedding import embed_sequences
 from arith_core.sequences.predictor.ranking.study import RankerConfig
 from arith_core.sequences.predictor.reading.formats import read_sequences
+from arith_core.sequences.predictor.verdict import Candidate
 from arith_core.sequences.solver.belief import Belief
 from arith_core.sequences.solver.noise import noisy_belief
 from arith_core.sequences.solver.published import solve_published

@@ -41,7 +41,8 @@ def live(render: Callable[..., Figure | str | tuple[str, Figure]], **controls: A
 class PastedText:
     """A box that keeps the line breaks of a paste, and a button that fills it from a file."""
 
-    def __init__(self, text: str, description: str, rows: int = 2) -> None:
+    def __init__(self, text: str, description: str, rows: int = 2, errors: str = "strict") -> None:
+        self._errors = errors
         self.box = ipywidgets.Textarea(
             text, description=description, rows=rows, continuous_update=False, layout={"width": "36em"}
         )
@@ -52,7 +53,7 @@ class PastedText:
     def _take_file(self, _change: object) -> None:
         for file in self.upload.value:
             try:
-                self.box.value = decode_text(bytes(file["content"]), file["name"], _LARGEST_UPLOAD)
+                self.box.value = decode_text(bytes(file["content"]), file["name"], _LARGEST_UPLOAD, self._errors)
             except UserError as error:
                 self._fault = error
 

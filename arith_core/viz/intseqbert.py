@@ -129,7 +129,7 @@ def attention(model: Encoder, terms: Sequence[int], hidden: int) -> Figure:
 
 
 def heads_widget(model: Encoder, terms: str = "2 3 5 7 11 13 17 19 23 29 31 37", hidden: int = 8) -> ipywidgets.VBox:
-    source = PastedText(terms, "terms")
+    source = PastedText(terms, "terms", errors="replace")
 
     def render(hidden: int, **_source: object) -> tuple[str, Figure]:
         entry = parse_one(source.text())

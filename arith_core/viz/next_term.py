@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
-from arith_core._integers import digits_of
 from arith_core.sequences import Candidate, encode_terms, next_terms
 from arith_core.sequences.predictor.listing import percent
+from arith_core.sequences.predictor.reading.entry import written
 from arith_core.sequences.predictor.reading.formats import parse_one
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent
@@ -73,9 +73,9 @@ def continuation(terms: Sequence[int | None], best: Candidate) -> Figure:
     values = [best.value if term is None else term for term in asked] + list(best.then)
     guessed = np.array([term is None for term in asked] + [True] * len(best.then))[-_MOST_PLOTTED:]
     places, values = np.arange(1, len(values) + 1)[-_MOST_PLOTTED:], values[-_MOST_PLOTTED:]
-    size, sign, *_ = encode_terms(values, [2])
+    size, sign, *_ = encode_terms(list(map(int, values)), [2])
     linear = max(map(abs, values)) <= _LINEAR_UP_TO
-    heights = np.array(values) if linear else np.where(sign == 1, -size, size)
+    heights = np.array(values, dtype=float) if linear else np.where(sign == 1, -size, size)
     figure, (axes,) = panels(1, 7, 2.6)
     axes.plot(places, heights, color=GREY, linewidth=0.6)
     axes.plot(places[~guessed], heights[~guessed], "o", color=BLUE, markersize=4, label="given")
@@ -88,21 +88,21 @@ def continuation(terms: Sequence[int | None], best: Candidate) -> Figure:
 
 def _table(candidates: Sequence[Candidate]) -> str:
     """The confidence comes first, since a term may be thousands of digits long."""
-    rows = [(percent(one.confidence), digits_of(one.value), one.source, one.reason) for one in candidates]
+    rows = [(percent(one.confidence), written(one.value), one.source, one.reason) for one in candidates]
     table = pd.DataFrame(rows, columns=["confidence", "term", "source", "reason"])
     cell = {"selector": "td, th", "props": "text-align: left; padding: 0 0.8em; line-height: 1.5; min-width: 6em"}
     return table.style.format(escape="html").hide().set_table_styles([cell]).to_html()  # type: ignore[list-item]
 
 
 def predictor_widget(terms: str = "1 1 2 5 14 42 132 429", oeis: str | Path | None = None) -> ipywidgets.VBox:
-    source = PastedText(terms, "terms")
+    source = PastedText(terms, "terms", errors="replace")
 
     def render(ahead: int, **_source: object) -> tuple[str, Figure]:
         text = source.text()
         entry = parse_one(text)
         best, *others = next_terms(text, ahead=ahead, oeis=oeis)
         read = f"<p>Read {html.escape(entry.in_words())}.</p>"
-        then = f"<p>Then: {', '.join(map(digits_of, best.then))}</p>" if best.then else ""
+        then = f"<p>Then: {', '.join(map(written, best.then))}</p>" if best.then else ""
         return read + _table([best, *others]) + then, continuation(entry.terms, best)
 
     return live(

@@ -3,11 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
-from arith_core._integers import digits_of
 from arith_core.errors import UserError
 from arith_core.sequences.oeis.at_hand import keep_own_corpus
 from arith_core.sequences.oeis.corpus import MAX_TERMS, MIN_TERMS, Corpus, build_corpus
 from arith_core.sequences.oeis.files import TermTable
+from arith_core.sequences.predictor.reading.entry import written
 from arith_core.sequences.predictor.reading.formats import read_sequences
 
 _OUR_LABELS = ("auto", "oeis", "synthetic")
@@ -27,10 +27,12 @@ def corpus_from_file(path: str | Path) -> Corpus:
     kept: dict[str, str] = {}
     dropped: Counter[str] = Counter()
     for entry in entries:
-        terms = [term for term in entry.terms if term is not None]
-        text = "".join(f"{digits_of(term)}," for term in terms[:MAX_TERMS])
+        terms = entry.known
+        text = "".join(f"{written(term)}," for term in terms[:MAX_TERMS])
         if len(terms) < len(entry.terms):
             dropped["with a gap"] += 1
+        elif "/" in text:
+            dropped["with a fraction"] += 1
         elif len(terms) < MIN_TERMS:
             dropped[f"with fewer than {MIN_TERMS} terms"] += 1
         elif text in kept:

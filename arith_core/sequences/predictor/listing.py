@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
-from arith_core._integers import digits_of
-from arith_core.sequences.predictor.candidates import Candidate
-from arith_core.sequences.predictor.reading.entry import Entry
+from arith_core.sequences.predictor.reading.entry import Entry, written
+from arith_core.sequences.predictor.verdict import Candidate
 
 _WIDEST_COLUMN = 30
 
@@ -15,25 +15,35 @@ def percent(confidence: float) -> str:
     return ">99%" if confidence > 0.99 else "<1%" if confidence < 0.01 else f"{confidence:.0%}"
 
 
+def _as_record(candidate: Candidate) -> dict[str, Any]:
+    record: dict[str, Any] = {"value": written(candidate.value), "source": candidate.source}
+    record |= {"confidence": candidate.confidence, "reason": candidate.reason}
+    if candidate.then:
+        record["then"] = [written(term) for term in candidate.then]
+    return record
+
+
 def as_json(entry: Entry, candidates: Sequence[Candidate]) -> str:
-    listed = [
-        {"value": digits_of(one.value), "source": one.source, "confidence": one.confidence, "reason": one.reason}
-        | ({"then": [digits_of(term) for term in one.then]} if one.then else {})
-        for one in candidates
-    ]
-    return json.dumps({"id": entry.name, "n_terms": len(entry.terms) - entry.terms.count(None), "candidates": listed})
+    known = entry.known
+    read = {"n_terms": len(known), "first_term": written(known[0]), "last_term": written(known[-1])}
+    return json.dumps({"id": entry.name, **read, "candidates": [_as_record(one) for one in candidates]})
 
 
 def as_text(entry: Entry, candidates: Sequence[Candidate]) -> str:
+    name = f"{entry.name}: " if entry.name else ""
     wanted = f"term {entry.terms.index(None) + 1}" if None in entry.terms else "the next"
-    lines = [
-        f"{entry.name + ': ' if entry.name else ''}{len(entry.terms) - entry.terms.count(None)} terms; {wanted} is"
-    ]
-    values = [digits_of(one.value) for one in candidates]
-    width, source_width = min(_WIDEST_COLUMN, max(map(len, values))), max(len(one.source) for one in candidates)
+    lines = [f"{name}{entry.in_words()}; {wanted} is"]
+
+    values = [written(one.value) for one in candidates]
+    width = min(_WIDEST_COLUMN, max(map(len, values)))
+    source_width = max(len(one.source) for one in candidates)
     for value, one in zip(values, candidates, strict=True):
         lines.append(f"  {value:>{width}}  {percent(one.confidence):>4}  {one.source:{source_width}}  {one.reason}")
     if then := candidates[0].then:
-        lines.append(f"  After {values[0]}, the sequence would go on: {', '.join(map(digits_of, then))}")
-    # Names come from files, and may hold a terminal's control characters.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+        lines.append(f"  After {values[0]}, the sequence would go on: {', '.join(map(written, then))}")
+    return "\n".join(map(_printable, lines))
+
+
+def _printable(line: str) -> str:
+    """Names come from files, and may hold a terminal's control characters."""
+    return "".join(character if character.isprintable() else "?" for character in line)

@@ -30,6 +30,7 @@ class Match(NamedTuple):
     shift: Fraction
     votes: int  # places that match as far, and give this value
     rivals: int  # and that give another
+    disguise: str = ""  # the transform of the sequence that matches, if it is not the sequence itself
 
     @property
     def exact(self) -> bool:
@@ -41,7 +42,9 @@ class Match(NamedTuple):
 
         factor = "" if self.factor == 1 else f"{text(self.factor)} * "
         shift = f" {'-' if self.shift < 0 else '+'} {text(abs(self.shift))}" if self.shift else ""
-        return f"{self.length} terms match {factor}{self.entry}{shift}" + (f": {self.name}" if self.name else "")
+        transform = f" of the transform ({self.disguise})" if self.disguise else ""
+        name = f": {self.name}" if self.name else ""
+        return f"{self.length} terms{transform} match {factor}{self.entry}{shift}{name}"
 
 
 def _reduced(terms: Sequence[int]) -> Ints:
@@ -85,6 +88,8 @@ class Index:
         steps = np.diff(reduced)
         (key,), (common,) = _keys(steps[1 - KEY_TERMS :])
         places = np.sort(self.places[np.searchsorted(self.keys, key) : np.searchsorted(self.keys, key, "right")])
+        if not len(places):
+            return []
         exact = (self.terms[places - 1] == reduced[-1]) & (self.common[places - KEY_TERMS + 1] == common)
         found = []
         for group in (places[exact], places[~exact]):
@@ -104,27 +109,28 @@ class Index:
         return places, length
 
     def _matches(self, places: Ints, terms: list[int], common: int) -> list[Match]:
-        ahead = self.steps[places] * float(common) / self.common[places - KEY_TERMS + 1]
-        _, firsts, votes = np.unique(ahead, return_index=True, return_counts=True)
-        matches = []
-        for choice in np.argsort(-votes, kind="stable")[:_MOST_VALUES]:
-            place, count = int(places[firsts[choice]]), int(votes[choice])
-            entry, end = self.entries[np.searchsorted(self.starts, place, "right") - 1], int(self.depth[place])
-            *known, following = self.table[entry][end - len(terms) : end + 1]
-            pairs = list(zip(terms, known, strict=True))
-            slopes = (Fraction(a - terms[-1], b - known[-1]) for a, b in pairs if b != known[-1])
-            factor = next(slopes, Fraction(1))
-            shift, (over, under) = terms[-1] - factor * known[-1], factor.as_integer_ratio()
-            value = factor * following + shift
-            if (
-                factor
-                and value.denominator == 1
-                and all((a - terms[-1]) * under == (b - known[-1]) * over for a, b in pairs)
-            ):
-                differences = [after - before for before, after in itertools.pairwise(terms)]
-                unit = math.gcd(*differences) or 1
-                bits, name = bits_of([step // unit for step in differences]), self.names.get(entry, "")
-                matches.append(
-                    Match(int(value), entry, name, len(terms), bits, factor, shift, count, len(places) - count)
-                )
-        return matches
+        """A match for each of the next steps that most of the places agree on."""
+        next_steps = self.steps[places] * float(common) / self.common[places - KEY_TERMS + 1]
+        _, firsts, votes = np.unique(next_steps, return_index=True, return_counts=True)
+        commonest = np.argsort(-votes, kind="stable")[:_MOST_VALUES]
+        found = (self._match(int(places[firsts[one]]), terms, int(votes[one]), len(places)) for one in commonest)
+        return [match for match in found if match]
+
+    def _match(self, place: int, terms: list[int], votes: int, n_places: int) -> Match | None:
+        """The exact check, on the whole terms."""
+        entry, end = self.entries[np.searchsorted(self.starts, place, "right") - 1], int(self.depth[place])
+        *known, following = self.table[entry][end - len(terms) : end + 1]
+        # Measured from the last term, so that the shift drops out.
+        rises = [(ours - terms[-1], theirs - known[-1]) for ours, theirs in zip(terms, known, strict=True)]
+        factor = next((Fraction(ours, theirs) for ours, theirs in rises if theirs), Fraction(1))
+        shift = terms[-1] - factor * known[-1]
+        value = factor * following + shift
+        fits = all(ours * factor.denominator == theirs * factor.numerator for ours, theirs in rises)
+        if not (factor and fits and value.denominator == 1):
+            return None
+
+        steps = [after - before for before, after in itertools.pairwise(terms)]
+        unit = math.gcd(*steps) or 1
+        bits = bits_of([step // unit for step in steps])
+        name = self.names.get(entry, "")
+        return Match(int(value), entry, name, len(terms), bits, factor, shift, votes, n_places - votes)

@@ -1,22 +1,34 @@
 """Sequences built from the primes, from the classic arithmetic functions, or from the factors of n."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
-import sympy
 
 from arith_core._primes import factors
 from arith_core.sequences.predictor.guess import tables
-from arith_core.sequences.predictor.guess.formula import Frame, Guess, Statement, bits_of, equation, holds, k, n
-from arith_core.sequences.predictor.guess.recurrences import Guesses
+from arith_core.sequences.predictor.guess.formula import (
+    Frame,
+    Guess,
+    Guesses,
+    Rule,
+    Terms,
+    bits_of,
+    call,
+    equal,
+    k,
+    n,
+    rule,
+)
 from arith_core.sequences.predictor.guess.relations import Column, Series, fit
+
+_SUMMED = ["sigma", "phi", "tau", "mu", "rad", "gpf", "omega", "bigomega", "sopfr", "binary_weight", "digit_sum"]
+_SUMMED += ["pi", "isqrt", "ilog2", "valuation2"]
 
 
 def _series(name: str, values: tables.Ints, first: int, count: int) -> Series:
-    return Series(values[first : first + count + 1].tolist(), lambda a, index: holds(name, index - a.first + first))
+    return Series(values[first : first + count + 1].tolist(), lambda a, index: call(name, index - a.first + first))
 
 
 @lru_cache(maxsize=512)
@@ -26,18 +38,11 @@ def _prime_series(count: int) -> list[Series]:
 
 @lru_cache(maxsize=512)
 def _function_series(count: int, first: int) -> list[Series]:
-    size = 1 << (count + 8).bit_length()
-    numbers = np.arange(size)
-    simple = {
-        "pi": tables.prime_flags()[:size].cumsum(),
-        "isqrt": np.sqrt(numbers).astype(np.int64),
-        "ilog2": np.log2(numbers.clip(1)).astype(np.int64),
-        "valuation2": np.log2((numbers & -numbers).clip(1)).astype(np.int64),
-    }
-    return [_series(name, values, first, count) for name, values in (tables.functions(size) | simple).items()]
+    table = tables.functions(tables.size_for(count + 8))
+    return [_series(name, table[name], first, count) for name in _SUMMED]
 
 
-def from_primes(terms: Sequence[int]) -> Guesses:
+def from_primes(terms: Terms) -> Guesses:
     """A polynomial in n and two neighbouring primes, or a sum of several, with a(n-1) allowed for partial sums."""
     count, a = len(terms), Series.of(terms)
     index, series = (Series.power(count, 1), 0), _prime_series(count)
@@ -49,7 +54,7 @@ def from_primes(terms: Sequence[int]) -> Guesses:
         yield fit("primes", terms, [*start, *products, (index, index), (p, p, p, p), ((a, 1), p)], least_checks=2)
 
 
-def from_functions(terms: Sequence[int]) -> Guesses:
+def from_functions(terms: Terms) -> Guesses:
     count, a = len(terms), Series.of(terms)
     index = (Series.power(count, 1), 0)
     for first in (1, 0, 2):
@@ -66,14 +71,19 @@ def _coprime_split(number: int) -> tuple[int, int]:
     return prime**exponent, number // prime**exponent
 
 
-def multiplicative(terms: Sequence[int]) -> Guesses:
+def multiplicative(terms: Terms) -> Guesses:
     """The terms are f(1), f(1 + step)..., and f(uv) = f(u) f(v) / f(1) for coprime u and v; or f is additive."""
     for skipped, step in ((0, 1), (1, 1), (0, 2), (0, 3), (0, 4)):
         if len(terms) >= skipped + 10:
             yield _multiplicative(terms[skipped:], step, skipped)
 
 
-def _multiplicative(terms: Sequence[int], step: int, skipped: int) -> Guess | None:
+def _as_function(a: Frame, step: int, skipped: int) -> Frame:
+    """f has a name of its own, unless it is the sequence as the user counts it."""
+    return a if step == 1 and a.first + skipped == 1 else a.inner(1)
+
+
+def _multiplicative(terms: Terms, step: int, skipped: int) -> Guess | None:
     f, unit = dict(zip(range(1, step * len(terms), step), terms, strict=False)), terms[0]
     f[step * (len(terms) - 1) + 1], target, checks = terms[-1], step * len(terms) + 1, []
 
@@ -90,45 +100,32 @@ def _multiplicative(terms: Sequence[int], step: int, skipped: int) -> Guess | No
     if len(checks) < 2:
         return None
 
-    def formula(a: Frame) -> list[Statement]:
-        b, (u, v) = a.inner(), sympy.symbols("u v")
-        rule = equation(b(u * v), b(u) * b(v) / unit if unit else b(u) + b(v))
-        return [equation(a(n), b(step * (n - a.first - skipped) + 1)), rule, equation(holds("gcd", u, v), 1)]
+    def formula(a: Frame) -> list[Rule]:
+        b = _as_function(a, step, skipped)
+        combination = b(n) * b(k) / unit if unit else b(n) + b(k)
+        product = rule(b(n * k), combination, equal(call("gcd", n, k), 1), k > 1)
+        return [product] if b == a else [rule(a.term(n + skipped), b(step * n + 1), n >= 0), product]
 
     guess = Guess(0, "multiplicative", formula, len(checks), bits_of(checks), skipped)
     if (product := combined(target)) is not None:
         return None if product % (unit or 1) else replace(guess, value=product // (unit or 1))
-    return _at_a_prime(f, target, guess) if tables.prime_flags()[target] else None
+    return _at_a_prime(f, target, guess, step) if tables.prime_flags()[target] else None
 
 
-def _at_a_prime(f: dict[int, int], target: int, so_far: Guess) -> Guess | None:
+def _at_a_prime(f: dict[int, int], target: int, so_far: Guess, step: int) -> Guess | None:
     """f(p) is a polynomial in p, at least within p's residue class."""
     for modulus in (1, 4, 3, 8, 5, 12, 7, 24):
         known = [p for p in f if p > 3 and tables.prime_flags()[p] and (p - target) % modulus == 0]
         values = [f[p] for p in known]
-        p = (Series([*known, target], lambda _frame, _index: k), 0)
+        p = (Series([*known, target], lambda _frame, _index: n), 0)
         columns = [((Series.of(values), 0),), *((p,) * degree for degree in range(10))]
         found = fit("multiplicative", values, columns)
         if found and found.checked >= 2:
 
-            def formula(a: Frame, found: Guess = found, modulus: int = modulus) -> list[Statement]:
-                rule, b = found.formula(a.inner())[0], a.inner()
-                among = [equation(holds("mod", k, modulus), target % modulus)] if modulus > 1 else []
-                return [*so_far.formula(a), rule.xreplace({b(n): b(k)}), equation(holds("isprime", k), 1), *among]
+            def formula(a: Frame, found: Guess = found, modulus: int = modulus) -> list[Rule]:
+                (at_primes,) = found.formula(_as_function(a, step, so_far.skipped))
+                in_class = [equal(call("mod", n, modulus), target % modulus)] if modulus > 1 else []
+                return [*so_far.formula(a), at_primes._replace(conditions=(equal(call("isprime", n), 1), *in_class))]
 
             return replace(so_far, value=found.value, formula=formula, checked=found.checked, bits=found.bits)
     return None
-
-
-def moebius_transform(terms: Sequence[int]) -> list[int]:
-    """b, where a(n) is the sum of b(d) over the divisors d of n; both start at 1."""
-    parts = list(terms)
-    for divisor in range(1, len(parts) // 2 + 1):
-        for multiple in range(2 * divisor, len(parts) + 1, divisor):
-            parts[multiple - 1] -= parts[divisor - 1]
-    return parts
-
-
-def proper_divisor_sum(parts: Sequence[int]) -> int:
-    """What the parts so far give to the next term of their divisor sums."""
-    return sum(part for divisor, part in enumerate(parts, start=1) if (len(parts) + 1) % divisor == 0)

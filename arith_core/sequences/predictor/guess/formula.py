@@ -1,18 +1,23 @@
 """A guess, its evidence, and its formula."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import sympy
-from sympy.printing.str import StrPrinter
 
-from arith_core._integers import digits_of
+n, k, d, x = sympy.symbols("n k d x")
+Number = Any  # an int, or a Fraction that is not whole
+Terms = Sequence[Number]
 
-n, k, x = sympy.symbols("n k x")
-Statement = Any  # a sympy relation
-_SHOWN_DIGITS = 60
+
+class Rule(NamedTuple):
+    """A sympy equation that holds for every n, and k, that meets the conditions."""
+
+    equation: Any
+    conditions: tuple[Any, ...] = ()
 
 
 class Frame(NamedTuple):
@@ -24,75 +29,94 @@ class Frame(NamedTuple):
     def __call__(self, index: Any) -> Any:
         return sympy.Function(self.name)(index)
 
+    def term(self, place: Any) -> Any:
+        """Counted from 0."""
+        return self(place + self.first)
+
     def inner(self, first: int = 0) -> "Frame":
         """For a sequence derived from this one."""
-        return Frame(chr(ord(self.name) + 1), first)
+        return Frame("abcefghij"["abcefghij".index(self.name) + 1], first)  # d is for divisors
+
+    def series(self, argument: Any = x) -> Any:
+        return sympy.Function(self.name.upper())(argument)
+
+    def generating_function(self) -> Rule:
+        return rule(self.series(), sympy.Sum(self.term(k) * x**k, (k, 0, sympy.oo)))
+
+
+class Typo(NamedTuple):
+    place: int  # from 0
+    fitting: Number
 
 
 @dataclass(frozen=True)
 class Guess:
-    value: int
+    value: Number
     family: str
-    formula: Callable[[Frame], list[Statement]]  # built on demand, since sympy is slow
+    formula: Callable[[Frame], list[Rule]]  # built on demand, since sympy is slow
     checked: int  # terms that obey the formula, beyond those that fixed it
     bits: float  # the information in those terms
     skipped: int = 0  # irregular first terms
     cost: float = 0.0  # the bits in the formula's constants
+    chain: tuple[str, ...] = ()  # the transforms that lead to the sequence that has the rule
+    surprise: float = math.inf  # the bits in the checked terms that their habits do not foretell
+    typo: Typo | None = None
 
     @property
     def convincing(self) -> bool:
-        return self.checked >= 4 and self.bits > 30 + self.cost and self.skipped <= self.checked
-
-    def described(self, formula: list[Statement]) -> str:
-        text = "; ".join(_Printer({"order": "none"}).doprint(part) for part in formula)
-        return text + (f", from term {self.skipped + 1} on" if self.skipped else "")
-
-
-def bits_of(numbers: Sequence[int]) -> float:
-    return sum(math.log2(2 + abs(number)) for number in numbers)
+        if self.typo:
+            return False  # a rule that needs no exception may yet be found
+        if self.family == "polynomial" and self.checked >= 8 and not (self.skipped or self.chain):
+            return True
+        is_tested = self.checked >= 4 and self.bits > 30 + self.cost and self.surprise > 20
+        return is_tested and self.skipped <= self.checked
 
 
-def least_bits(numbers: Sequence[int], count: int) -> float:
+Guesses = Iterator[Guess | None]
+Guesser = Callable[[Terms], Guesses]
+
+
+def quotient(numerator: Number, denominator: Number) -> Number:
+    exact = Fraction(numerator, denominator)
+    return exact.numerator if exact.denominator == 1 else exact
+
+
+def are_whole(terms: Terms) -> bool:
+    return all(type(term) is int for term in terms)
+
+
+def height(number: Number) -> int:
+    """A number's size: an integer's absolute value, or a fraction's two parts multiplied."""
+    return int(abs(number.numerator) * number.denominator)
+
+
+def bits_of(numbers: Terms) -> float:
+    return sum(math.log2(2 + height(number)) for number in numbers)
+
+
+def least_bits(numbers: Terms, count: int) -> float:
     """In the `count` smallest: a fit may have spent its freedom on the large ones."""
-    return bits_of(sorted(map(abs, numbers))[:count])
+    return bits_of(sorted(map(height, numbers))[:count])
 
 
-def equation(left: Any, right: Any) -> Statement:
+def equal(left: Any, right: Any) -> Any:
     return sympy.Eq(left, right, evaluate=False)
 
 
-def holds(name: str, *arguments: Any) -> Any:
-    """A named function or property, such as prime(n), that sympy leaves as it is."""
+def rule(left: Any, right: Any, *conditions: Any) -> Rule:
+    return Rule(equal(left, right), conditions)
+
+
+def call(name: str, *arguments: Any) -> Any:
+    """A named function, such as prime(n), that sympy leaves as it is. docs/next-term.md lists them."""
     return sympy.Function(name)(*arguments)
 
 
-class _Printer(StrPrinter):  # type: ignore[misc]
-    """a(n) = a(n-1) + n^2, as the OEIS writes it."""
+def over_divisors(summand: Any, number: Any) -> Any:
+    """The sum of an expression in d, over the divisors d of the number."""
+    return call("sum_over_divisors", summand, d, number)
 
-    def doprint(self, statement: Statement) -> str:
-        return str(super().doprint(statement)).replace("**", "^")
 
-    def _print_Relational(self, relation: Any) -> str:
-        return f"{self._print(relation.lhs)} {relation.rel_op.replace('==', '=')} {self._print(relation.rhs)}"
-
-    def _print_Function(self, call: Any) -> str:
-        return f"{call.func.__name__}({', '.join(self._print(part).replace(' ', '') for part in call.args)})"
-
-    def _print_Add(self, total: Any, order: Any = None) -> str:
-        in_given_order = total.has(sympy.core.function.AppliedUndef) and not total.args[0].is_number
-        return str(super()._print_Add(total, order="none" if in_given_order else "lex"))
-
-    def _print_Integer(self, number: Any) -> str:
-        text = digits_of(int(number))
-        return text if len(text) <= _SHOWN_DIGITS else f"{text[:12]}…{text[-12:]}"
-
-    def _print_Rational(self, number: Any) -> str:
-        return f"{self._print_Integer(number.p)}/{self._print_Integer(number.q)}"
-
-    def _print_ConditionSet(self, numbers: Any) -> str:
-        conditions = numbers.condition.args if isinstance(numbers.condition, sympy.And) else [numbers.condition]
-        return f"the numbers {numbers.sym} with {' and '.join(map(self._print, conditions))}"
-
-    def _print_Contains(self, statement: Any) -> str:
-        member, among = map(self._print, statement.args)
-        return f"{member} {'runs through' if isinstance(statement.args[1], sympy.ConditionSet) else 'in'} {among}"
+def next_with(a: Frame, *conditions: Any) -> Rule:
+    """The terms list every k that meets the conditions."""
+    return rule(a(n), call("least", k, a(n - 1), *conditions))

@@ -2,40 +2,68 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import sympy
+from flint import fmpz_poly
 
-from arith_core.sequences.predictor.guess.formula import Frame, Guess, Statement, bits_of, equation, least_bits, n
-from arith_core.sequences.predictor.guess.relations import MOST_COLUMNS, Column, Series, fit
+from arith_core.sequences.predictor.guess.formula import (
+    Frame,
+    Guess,
+    Guesses,
+    Number,
+    Rule,
+    Terms,
+    are_whole,
+    bits_of,
+    height,
+    least_bits,
+    n,
+    quotient,
+    rule,
+)
+from arith_core.sequences.predictor.guess.relations import MOST_COLUMNS, Column, Series, fit, powers_of_n
+from arith_core.sequences.predictor.guess.transforms import differences
 
-Guesses = Iterator[Guess | None]
 _HIGHEST_DEGREE, _MOST_FOR_A_PERIOD = 24, 2000
+_LONGEST_LAG, _HIGHEST_ORDER, _ROWS_TRIED = 72, 4, 5
 
 
-def polynomial(terms: Sequence[int]) -> Guesses:
+def polynomial(terms: Terms) -> Guesses:
     """By finite differences: some row of them ends in zeros."""
-    row, ends, best = list(terms), list[int](), (0, list[int]())
-    while len(row) > best[0] and len(ends) <= _HIGHEST_DEGREE + 1:
+    row, ends, best = list(terms), list[Number](), (0, list[Number]())
+    highest_degree = _HIGHEST_DEGREE if are_whole(terms) else _HIGHEST_DEGREE // 4  # fractions are slow
+    while len(row) > best[0] and len(ends) <= highest_degree + 1:
         zeros = sum(1 for _ in itertools.takewhile(lambda value: not value, reversed(row)))
         if zeros > best[0]:
             best = zeros, ends[:]
         ends.append(row[-1])
-        row = [after - before for before, after in itertools.pairwise(row)]
+        row = differences(row)
     checked, ends = best
 
-    def formula(frame: Frame) -> list[Statement]:
+    def formula(frame: Frame) -> list[Rule]:
         steps = n - (frame.first + len(terms) - 1)
-        newton = sum(end * sympy.rf(steps, order) / math.factorial(order) for order, end in enumerate(ends))
-        return [equation(frame(n), sympy.factor(sympy.expand(sympy.expand_func(newton))))]
+        newton = sum(
+            sympy.Rational(end) * sympy.rf(steps, order) / math.factorial(order) for order, end in enumerate(ends)
+        )
+        return [rule(frame(n), sympy.factor(sympy.expand(sympy.expand_func(newton))))]
 
     if checked:
         skipped = len(terms) - checked - len(ends)
-        yield Guess(sum(ends), "polynomial", formula, checked, least_bits(terms[skipped:], checked), skipped, len(ends))
+        yield Guess(
+            quotient(sum(ends), 1),
+            "polynomial",
+            formula,
+            checked,
+            least_bits(terms[skipped:], checked),
+            skipped,
+            len(ends),
+        )
 
 
-def periodic(terms: Sequence[int]) -> Guesses:
+def periodic(terms: Terms) -> Guesses:
     """A period may be longer than a recurrence that could be fitted: only its repeat has to be seen."""
     unseen, terms = max(0, len(terms) - _MOST_FOR_A_PERIOD), terms[-_MOST_FOR_A_PERIOD:]
     count, best = len(terms), (2, 0)
@@ -48,17 +76,11 @@ def periodic(terms: Sequence[int]) -> Guesses:
     repeats, period = best[0], -best[1]
     if period and 4 * repeats >= count - period:
         bits, skipped = bits_of(terms[-repeats:]), unseen + count - repeats - period
-        yield Guess(
-            terms[-period], "periodic", lambda a: [equation(a(n), a(n - period))], repeats, bits, skipped, period
-        )
+        yield Guess(terms[-period], "periodic", lambda a: [rule(a(n), a(n - period))], repeats, bits, skipped, period)
 
 
 def _alternating(count: int) -> Series:
     return Series([1 - row % 2 * 2 for row in range(count + 1)], lambda frame, index: (-1) ** (index - frame.first))
-
-
-def _powers(count: int, degree: int) -> list[Column]:
-    return [(), *(((Series.power(count, power), 0),) for power in range(1, degree + 1))]
 
 
 def _lagged(a: Series, powers: Sequence[Column], extra: Sequence[Column], count: int) -> list[Column]:
@@ -68,18 +90,27 @@ def _lagged(a: Series, powers: Sequence[Column], extra: Sequence[Column], count:
     return [*extra, *lags] if order > 0 or (order == 0 and extra) else []
 
 
-def constant_coefficients(terms: Sequence[int]) -> Guesses:
+def constant_coefficients(terms: Terms) -> Guesses:
     count, a = len(terms), Series.of(terms)
     yield fit("recurrence", terms, _lagged(a, [()], [], count))
-    powers = _powers(count, 4)
+    powers = powers_of_n(count, 4)
     for extra in (powers[:1], powers[:3], [*powers, ((_alternating(count), 0),)]):
         yield fit("recurrence", terms, _lagged(a, [()], extra, count))
 
 
-def polynomial_coefficients(terms: Sequence[int]) -> Guesses:
+def short(terms: Terms) -> Guesses:
+    """The commonest recurrences of both kinds, at the cost of two fits."""
+    count, a = len(terms), Series.of(terms)
+    order = min(4, (count - 3) // 2)
+    yield fit("recurrence", terms, [((a, 0),), (), *(((a, lag),) for lag in range(1, order + 1))], skip=int(count > 12))
+    first_order: list[Column] = [((a, lag), *power) for power in powers_of_n(count, 3) for lag in (0, 1)]
+    yield fit("polynomial recurrence", terms, first_order, skip=int(count > 12))
+
+
+def polynomial_coefficients(terms: Terms) -> Guesses:
     count, a = len(terms), Series.of(terms)
     # Terms that stay small almost never need a high degree, and each try takes time.
-    powers = _powers(count, 10 if max(map(abs, terms)) > count**3 else 2)
+    powers = powers_of_n(count, 10 if max(map(height, terms)) > count**3 else 2)
     for skip in (0, 2) if count < 40 else (0,):
         for degree in range(1, min(len(powers), count // 2)):
             for extra in ([], powers[: degree + 1]) if degree <= 3 and not skip else ([],):
@@ -90,7 +121,7 @@ def polynomial_coefficients(terms: Sequence[int]) -> Guesses:
     yield fit("polynomial recurrence", terms, _lagged(a, powers[:3], extra, count))
 
 
-def exponential_coefficients(terms: Sequence[int]) -> Guesses:
+def exponential_coefficients(terms: Terms) -> Guesses:
     """Coefficients that are polynomials in q^n, as those of the Gaussian binomials are."""
     count = len(terms)
     if count > 200 or abs(terms[-1]).bit_length() < count * count / 4:
@@ -103,7 +134,7 @@ def exponential_coefficients(terms: Sequence[int]) -> Guesses:
             yield fit("polynomial recurrence", terms, _lagged(a, powers, [], count))
 
 
-def nonlinear(terms: Sequence[int]) -> Guesses:
+def nonlinear(terms: Terms) -> Guesses:
     count, a = len(terms), Series.of(terms)
     index = (Series.power(count, 1), 0)
 
@@ -121,21 +152,39 @@ def nonlinear(terms: Sequence[int]) -> Guesses:
         yield fit("nonlinear recurrence", terms, balanced + [column for column in between if column not in balanced])
 
 
-def rounded_ratio(terms: Sequence[int]) -> Guesses:
-    """Pisot sequences, in which the ratio of neighbours stays as constant as integers allow."""
-    if len(terms) < 5 or min(terms[1:]) <= 0 or terms[-1] < len(terms) ** 3:
+def two_lags(terms: Terms) -> Guesses:
+    """Some difference of the terms is the sum of two periodic sequences: a recurrence too long for `fit`.
+
+    Its denominator is (1 - x)^order (1 - x^short) (1 - x^long), as for many counts of partitions and lattice points.
+    """
+    longest = min(len(terms) - _ROWS_TRIED, _LONGEST_LAG)
+    if longest < 4 or max(map(abs, terms)) > 2**50:
         return
-    for name, numerator in (("floor", 0), ("round", 1), ("ceiling", 2)):
+    short, long = np.triu_indices(longest + 1)
+    row = np.array(terms)
+    for order in range(_HIGHEST_ORDER + 1):
+        fits = np.flatnonzero((short > 0) & (short + long + _ROWS_TRIED <= len(row)))
+        for end in range(len(row) - 1, len(row) - 1 - _ROWS_TRIED, -1):
+            one, other = short[fits], long[fits]
+            fits = fits[row[end] - row[end - one] == row[end - other] - row[end - one - other]]
+        for pair in sorted(fits, key=lambda pair: short[pair] + long[pair])[:2]:
+            yield _with_denominator(terms, [1] * order + [int(short[pair]), int(long[pair])])
+        row = np.diff(row)
 
-        def after(older: int, old: int, halves: int = numerator) -> int:
-            return (2 * old * old + halves * older - halves // 2) // (2 * older)
 
-        rows = range(len(terms) - 1, 2, -1)
-        checked = sum(1 for _ in itertools.takewhile(lambda i: after(terms[i - 2], terms[i - 1]) == terms[i], rows))
+def _with_denominator(terms: Terms, lags: list[int]) -> Guess:
+    denominator = math.prod((1 - fmpz_poly([0] * lag + [1]) for lag in lags), start=fmpz_poly([1]))
+    weights = {lag: -int(weight) for lag, weight in enumerate(denominator.coeffs()) if lag and weight}
 
-        def formula(a: Frame, rounding: str = name) -> list[Statement]:
-            return [equation(a(n), sympy.Function(rounding)(a(n - 1) ** 2 / a(n - 2)))]
+    def expected(place: int) -> int:
+        return int(sum(weight * terms[place - lag] for lag, weight in weights.items()))
 
-        if checked >= 3:
-            skipped = len(terms) - 3 - checked
-            yield Guess(after(*terms[-2:]), "rounding", formula, checked, bits_of(terms[-checked:]), skipped)
+    places = range(len(terms) - 1, sum(lags) - 1, -1)
+    held = sum(1 for _ in itertools.takewhile(lambda place: expected(place) == terms[place], places))
+
+    def formula(a: Frame) -> list[Rule]:
+        return [rule(a(n), sympy.Add(*(weight * a(n - lag) for lag, weight in weights.items()), evaluate=False))]
+
+    checked = held - 2  # the two lags were chosen to fit
+    bits = bits_of(terms[-checked:])
+    return Guess(expected(len(terms)), "two lags", formula, checked, bits, len(places) - held, bits_of(lags))

@@ -1,19 +1,17 @@
 """Triangles read by rows of 1, 2, 3... terms. The last row is the unfinished one, and may be empty."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
-from arith_core.sequences.predictor.guess.formula import Frame, Guess, Statement, bits_of, equation, holds, k, n
-from arith_core.sequences.predictor.guess.layouts import Factor, factor, of_part
-from arith_core.sequences.predictor.guess.recurrences import Guesses
-from arith_core.sequences.predictor.guess.relations import Column, Relation, fit, solved_for_term
+from arith_core.sequences.predictor.guess.formula import Frame, Guess, Guesses, Rule, Terms, bits_of, call, k, n, rule
+from arith_core.sequences.predictor.guess.layouts import of_part
+from arith_core.sequences.predictor.guess.relations import Column, Factor, Relation, factor, fit, solved_for_term
 
-Rows = list[Sequence[int]]
+Rows = list[Terms]
 _LEAST_TERMS, _SHORTEST_LINE = 15, 4
 
 
-def triangle(terms: Sequence[int]) -> Guesses:
+def triangle(terms: Terms) -> Guesses:
     if len(terms) < _LEAST_TERMS:
         return
     n_rows = (math.isqrt(8 * len(terms) + 1) + 1) // 2
@@ -27,8 +25,8 @@ def _wanted_cell(rows: Rows) -> tuple[int, int]:
     return len(rows) - 1, len(rows[-1])
 
 
-def _by_rows(a: Frame) -> Statement:
-    return equation(holds("T", n, k), a(n * (n + 1) / 2 + k + a.first))
+def _by_rows(a: Frame) -> Rule:
+    return rule(call("T", n, k), a(n * (n + 1) / 2 + k + a.first))
 
 
 def _symmetric(rows: Rows) -> Guesses:
@@ -39,8 +37,8 @@ def _symmetric(rows: Rows) -> Guesses:
     if any(unfinished[column] != unfinished[last - column] for column in range(last // 2 + 1, place)):
         return
 
-    def formula(a: Frame) -> list[Statement]:
-        return [equation(holds("T", n, k), holds("T", n, n - k)), _by_rows(a)]
+    def formula(a: Frame) -> list[Rule]:
+        return [_by_rows(a), rule(call("T", n, k), call("T", n, n - k), 2 * k > n)]
 
     mirrored = [term for row in rows for column, term in enumerate(row) if 2 * column >= len(row)]
     yield Guess(unfinished[last - place], "triangle", formula, len(mirrored), bits_of(mirrored))
@@ -54,8 +52,8 @@ def _simple_line(rows: Rows) -> Guesses:
     diagonal = [row[-1 - from_the_right] for row in rows[from_the_right:-1]]
     for line, cell in ((column, (n + place, place)), (diagonal, (n + from_the_right, n))):
 
-        def naming(a: Frame, cell: tuple[Any, Any] = cell) -> list[Statement]:
-            return [equation(a.inner()(n), holds("T", *cell)), _by_rows(a)]
+        def naming(a: Frame, cell: tuple[Any, Any] = cell) -> list[Rule]:
+            return [_by_rows(a), rule(call("T", *cell), a.inner()(n))]
 
         if len(line) >= _SHORTEST_LINE:
             yield from of_part(line, "triangle", naming, thorough=False)
@@ -71,7 +69,7 @@ def _like_pascals(rows: Rows) -> Guesses:
 
     def neighbour(up: int, left: int) -> Factor:
         values = [rows[r - up][c - left] if 0 <= c - left < len(rows[r - up]) else 0 for r, c in cells]
-        return factor(values, lambda _: holds("T", n - up, k - left), holds_next=not up and not left)
+        return factor(values, lambda _: call("T", n - up, k - left), holds_next=not up and not left)
 
     row = factor([r for r, _ in cells], lambda _: n)
     column = factor([c for _, c in cells], lambda _: k)
@@ -83,8 +81,9 @@ def _like_pascals(rows: Rows) -> Guesses:
     columns += [(near,) for near in (above_left, above, beside, *two_up)]
     columns += [(near, index) for near in (above_left, above, wanted, beside) for index in (row, column)]
 
-    def formula(relation: Relation, a: Frame) -> list[Statement]:
-        return [*solved_for_term(relation, a, holds("T", n, k)), _by_rows(a)]
+    def formula(relation: Relation, a: Frame) -> list[Rule]:
+        (recurrence,) = solved_for_term(relation, a, call("T", n, k))
+        return [_by_rows(a), recurrence._replace(conditions=(k >= 1,))]
 
     series, _ = wanted
     yield fit("triangle", series.values[:-1], columns, formula=formula)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from arith_core._primes import is_prime
 from arith_core.sequences.oeis.corpus import MAX_TERMS
 from arith_core.sequences.predictor.guess.formula import bits_of
+from arith_core.sequences.predictor.lookup import Match
 from arith_core.sequences.predictor.ranking.evidence import Evidence
 
 Clues = NDArray[np.float32]  # [candidates, N_CLUES]
@@ -30,6 +32,17 @@ FAMILIES = (
     "divide and conquer",
     "triangle",
     "interleaved",
+)
+# The families that a ranker with `reads_chains` tells apart too.
+LATER_FAMILIES = (
+    "closed form",
+    "two lags",
+    "nested recurrence",
+    "iteration",
+    "own transform",
+    "expression",
+    "picked set",
+    "puzzle",
 )
 _RECENT, _SMALL_MODULI = 40, (4, 3, 5, 7)
 
@@ -88,8 +101,23 @@ class OfHabits(NamedTuple):
     prime_too: bool
 
 
+class OfTesting(NamedTuple):
+    """How the formulas that give the value were found, and how hard they were tested; all zero if there is none."""
+
+    surprise: float = 0.0
+    most_surprise: float = 0.0
+    chain_length: float = 0.0
+    shortest_chain: float = 0.0
+    has_typo: bool = False
+    is_best: bool = False
+    has_no_exception: bool = False
+    share_checked: float = 0.0
+
+
 _GROUPS = (OfQuestion, OfNetwork, OfGuess, OfMatch, OfMatch, OfHabits)
-N_CLUES = 1 + sum(len(group._fields) for group in _GROUPS) + len(FAMILIES)  # the first marks "none of these"
+# The first clue marks "none of these". Without `reads_chains`, a ranker reads only so many.
+N_PLAIN_CLUES = 1 + sum(len(group._fields) for group in _GROUPS) + len(FAMILIES)
+N_CLUES = N_PLAIN_CLUES + len(OfTesting._fields) + len(LATER_FAMILIES) + len(OfMatch._fields)
 
 
 class Candidates(NamedTuple):
@@ -137,14 +165,18 @@ class _Reader:
         )
 
     def row(self, value: int) -> list[float]:
+        matches = [match for match in self.evidence.matches if match.value == value]
+        plain = [match for match in matches if not match.disguise]
         return [
             0.0,
             *self.of_question,
             *self._of_network(value),
             *self._of_guesses(value),
-            *self._of_match(value, exact=True),
-            *self._of_match(value, exact=False),
+            *self._of_match(match for match in plain if match.exact),
+            *self._of_match(match for match in plain if not match.exact),
             *self._of_habits(value),
+            *self._of_testing(value),
+            *self._of_match(match for match in matches if match.disguise),
         ]
 
     def _of_network(self, value: int) -> OfNetwork:
@@ -180,8 +212,25 @@ class _Reader:
         )
         return [*of_best, *(best.family == family for family in FAMILIES)]
 
-    def _of_match(self, value: int, exact: bool) -> OfMatch:
-        match = next((one for one in self.evidence.matches if one.value == value and one.exact == exact), None)
+    def _of_testing(self, value: int) -> list[float]:
+        guesses = [guess for guess in self.evidence.guesses if guess.value == value]
+        if not guesses:
+            return [*OfTesting(), *[0.0] * len(LATER_FAMILIES)]
+        best = guesses[0]
+        testing = OfTesting(
+            surprise=_damped(best.surprise),
+            most_surprise=_damped(max(guess.surprise for guess in guesses)),
+            chain_length=len(best.chain) / 2,
+            shortest_chain=min(len(guess.chain) for guess in guesses) / 2,
+            has_typo=best.typo is not None,
+            is_best=best is self.evidence.guesses[0],
+            has_no_exception=any(not (guess.skipped or guess.typo) for guess in guesses),
+            share_checked=max(guess.checked for guess in guesses) / self.count,
+        )
+        return [*testing, *(any(guess.family == family for guess in guesses) for family in LATER_FAMILIES)]
+
+    def _of_match(self, matches: Iterator[Match]) -> OfMatch:
+        match = next(matches, None)
         if match is None:
             return OfMatch()
         return OfMatch(

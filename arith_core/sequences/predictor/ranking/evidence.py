@@ -1,5 +1,6 @@
 """What each source says about one missing term."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -9,11 +10,13 @@ from arith_core.sequences.extended.opinions import Opinion, opinions, ranked
 from arith_core.sequences.features import Masked, mask_at
 from arith_core.sequences.model import Encoder
 from arith_core.sequences.oeis.corpus import MAX_TERMS
+from arith_core.sequences.predictor.disguises import disguised_matches
 from arith_core.sequences.predictor.guess.formula import Guess
 from arith_core.sequences.predictor.guess.search import guess_next
 from arith_core.sequences.predictor.lookup import Index, Match
 
-FROM_NETWORK, _MOST_GUESSES, _GAP_TRIALS = 12, 6, 5
+FROM_NETWORK, _MOST_GUESSES, _GAP_TRIALS = 12, 16, 5
+_MOST_FOR_A_VALUE = 5
 # These formulas speak of some places only, which need not include the gap.
 _PARTIAL = ("interleaved", "divide and conquer", "triangle", "set of numbers", "multiplicative")
 
@@ -67,14 +70,31 @@ def _evidence(question: Question, opinion: Opinion, index: Index | None) -> Evid
     size = Size(opinion.otherwise.mean, opinion.otherwise.sigma)
     guesses = guess_next(question.before)
     matches = index.find(question.before) if index else []
-    evidence = Evidence(question, chances, size, guesses[:_MOST_GUESSES], matches)
+    if index and not any(guess.convincing for guess in guesses):
+        matches += disguised_matches(question.before, index)
+    evidence = Evidence(question, chances, size, _best_of(guesses), matches)
     return _across_the_gap(evidence, index) if question.after else evidence
+
+
+def _best_of(guesses: list[Guess]) -> list[Guess]:
+    """A simple rule is found by many families, which must not crowd out the other values."""
+    times_seen: Counter[int] = Counter()
+    kept = []
+    for guess in guesses:
+        times_seen[guess.value] += 1
+        if times_seen[guess.value] <= _MOST_FOR_A_VALUE:
+            kept.append(guess)
+    return kept[:_MOST_GUESSES]
+
+
+def _spans(guess: Guess, gap: int) -> bool:
+    return guess.skipped < max(1, gap) and guess.checked > 1 and guess.typo is None
 
 
 def _across_the_gap(evidence: Evidence, index: Index | None) -> Evidence:
     """Try values from either side in the gap, and prefer the formulas and entries that then run through it."""
     before, after = question = evidence.question
-    from_the_right = guess_next(after[::-1])
+    from_the_right = guess_next(after[::-1], with_chains=False)
     proposers: list[Guess | Match] = [*evidence.guesses[:2], *from_the_right[:1], *evidence.matches[:1]]
     values = dict.fromkeys([*(one.value for one in proposers), *evidence.network])
 
@@ -82,7 +102,8 @@ def _across_the_gap(evidence: Evidence, index: Index | None) -> Evidence:
     matches: list[Match] = []
     for value in islice(values, _GAP_TRIALS):
         filled = question.filled(value)
-        spanning = [guess for guess in guess_next(filled) if guess.skipped < max(1, len(before)) and guess.checked > 1]
+        found = guess_next(filled, with_chains=not guesses and value == next(iter(values)))
+        spanning = [guess for guess in found if _spans(guess, len(before))]
         if spanning and spanning[0].family not in _PARTIAL:
             # Choosing the value has used up one check.
             guesses.append(replace(spanning[0], value=value, checked=spanning[0].checked - 1))

@@ -30,17 +30,19 @@ def collate(tables: Sequence[Clues], right: Sequence[int] = ()) -> ClueBatch:
 
 
 class Ranker(nn.Module):
-    def __init__(self, arch: Architecture) -> None:
+    def __init__(self, arch: Architecture, n_clues: int) -> None:
         super().__init__()
-        self.embed = mlp(N_CLUES, arch.d_mlp, arch.d_model)
+        self.n_clues = n_clues
+        self.embed = mlp(n_clues, arch.d_mlp, arch.d_model)
         self.body = Transformer(arch)
         self.head = nn.Linear(arch.d_model, 1)
-        self.direct = nn.Linear(N_CLUES, 1, bias=False)
+        self.direct = nn.Linear(n_clues, 1, bias=False)
 
     def forward(self, batch: ClueBatch) -> Tensor:
         """Logits [batch, candidates]."""
-        hidden = self.body(self.embed(batch.clues), real=batch.real).hidden  # [batch, candidates, d_model]
-        logits: Tensor = self.head(hidden) + self.direct(batch.clues)
+        clues = batch.clues[..., : self.n_clues]
+        hidden = self.body(self.embed(clues), real=batch.real).hidden  # [batch, candidates, d_model]
+        logits: Tensor = self.head(hidden) + self.direct(clues)
         return logits[..., 0].masked_fill(~batch.real, -torch.inf)
 
     @torch.no_grad()

@@ -19,6 +19,7 @@ from arith_core.sequences.oeis.corpus import sample
 from arith_core.sequences.predictor.lookup import Index
 from arith_core.sequences.predictor.probe import probe_keywords
 from arith_core.sequences.predictor.ranking.cases import KINDS, SOURCES, Case, Kind, Table, draw_question, table_of
+from arith_core.sequences.predictor.ranking.clues import N_CLUES, N_PLAIN_CLUES
 from arith_core.sequences.predictor.ranking.evidence import gather
 from arith_core.sequences.predictor.ranking.model import ClueBatch, Ranker, collate
 from arith_core.sequences.predictor.ranking.scoring import by_family, rank, scores
@@ -28,12 +29,13 @@ from arith_core.training.streams import held_out_stream
 
 _TRAINING_SHARES = (0.08, 0.08, 0.04, 0.4, 0.4)  # of each set of sources
 _HELD_OUT, _PROBE_SIZE = 0.1, 6000
+_TWIN_TERMS = 10
 _LAPTOP: dict[str, Any] = {
     "n_layers": 1,
     "n_heads": 2,
     "d_model": 32,
     "d_mlp": 64,
-    "steps": 2000,
+    "steps": 3000,
     "batch_size": 128,
     "optimizer": "adamw",
     "lr": 4e-3,
@@ -42,6 +44,7 @@ _LAPTOP: dict[str, Any] = {
     "train_size": 8000,
     "test_size": 10_000,
     "test_part": "test",
+    "reads_chains": True,
 }
 
 
@@ -56,6 +59,7 @@ class RankerConfig(CorpusConfig):
 
     network: str  # the key of the shipped network, so that a new one makes new runs
     train_size: PositiveInt = Field(ge=20)  # validation sequences
+    reads_chains: bool = False  # it also gets clues about chains of transforms, and about how hard a rule was tested
 
     @classmethod
     def _filled_in(cls) -> dict[str, Any]:
@@ -71,7 +75,7 @@ class RankerConfig(CorpusConfig):
         return super().probe_config().model_copy(update={"train_size": 20})
 
     def build_model(self) -> Ranker:
-        return Ranker(self.architecture())
+        return Ranker(self.architecture(), N_CLUES if self.reads_chains else N_PLAIN_CLUES)
 
     def task(self) -> "RankerTask":
         return RankerTask(self)
@@ -151,5 +155,18 @@ class RankerTask(Task[Ranker, ClueBatch]):
         with_all = scores(model, cases, all_sources)
         seconds = round(time.process_time() - start, 1)
         with_some = {sources: scores(model, cases, sources) for sources in some_sources}
-        about = {"n": len(cases), "cpu_seconds": seconds, "families": by_family(cases)}
+        about: dict[str, Any] = {"n": len(cases), "cpu_seconds": seconds, "families": by_family(cases)}
+        if kind == "last":
+            novel = [case for case in cases if not self._has_a_twin(case)]
+            of_novel = {sources: scores(model, novel, sources) for sources in SOURCES[-2:] if novel}
+            about["without_twins"] = {"n": len(novel), **of_novel}
         return about | with_some | {all_sources: with_all}
+
+    def _has_a_twin(self, case: Case) -> bool:
+        """Whether a training entry ends in the same terms."""
+        return tuple(case.evidence.question.filled(case.truth)[-_TWIN_TERMS:]) in self._training_ends
+
+    @cached_property
+    def _training_ends(self) -> set[tuple[int, ...]]:
+        table = self.parts["train"]
+        return {tuple(table[name][-_TWIN_TERMS:]) for name in table}

@@ -6,6 +6,8 @@ from pathlib import Path
 from arith_core._text import numbered_lines, read_text
 from arith_core.errors import UserError
 from arith_core.sequences.oeis.files import stripped_table
+from arith_core.sequences.predictor.reading.brackets import bracketed_entries
+from arith_core.sequences.predictor.reading.decorations import undecorated
 from arith_core.sequences.predictor.reading.entry import MOST_DIGITS, Entry, check_count, check_limits
 from arith_core.sequences.predictor.reading.records import internal_records, json_records
 from arith_core.sequences.predictor.reading.tables import plain_entries
@@ -21,7 +23,12 @@ _NOT_SEQUENCES = {
 
 def read_sequences(path: str | Path) -> list[Entry]:
     """Each sequence of a file in any known format, as its name or None, its terms, and its first index or None."""
-    return parse_entries(read_text(Path(path)), str(path))
+    return parse_entries(read_terms_file(Path(path)), str(path))
+
+
+def read_terms_file(path: Path | None) -> str:
+    """Terms are ASCII, so a byte that is not UTF-8 can only be in a comment or a name, or be refused with its line."""
+    return read_text(path, errors="replace")
 
 
 def parse_one(text: str) -> Entry:
@@ -37,16 +44,17 @@ def parse_entries(text: str, origin: str) -> list[Entry]:
     for pattern, fault in _NOT_SEQUENCES.items():
         if re.match(pattern, start):
             raise UserError(f"{origin} {fault}")
-    if re.match(r'\s*(\[\s*)?\{\s*"', start):
+    if re.match(r'\s*(\[\s*)?\{\s*"', start) and re.search(r'"(data|results)"\s*:', start):
         entries = json_records(text, origin)
     elif re.search(r"(?m)(^|\r)[ \t]*%[A-Z][ \t]+A[0-9]{6}", start):
         entries = internal_records(text, origin)
     elif re.match(r"\s*A[0-9]{6,7}\s+,", next(numbered_lines(start), (0, ""))[1]):
         entries = _stripped(text, origin)
     else:
-        entries = plain_entries(text, origin)
+        plain = undecorated(text)
+        entries = bracketed_entries(plain, origin) or plain_entries(plain, origin)
     if not any(entry.terms for entry in entries):
-        raise UserError(f"{origin}: found no terms; expected integers, such as 1, 1, 2, 3, 5")
+        raise UserError(f'{origin}: found no terms; expected integers, such as 1, 1, 2, 3, 5, or a record with "data"')
     for entry in entries:
         if not entry.terms:
             raise UserError(f"{origin}: {entry.name or 'a sequence'} has no terms")

@@ -13,7 +13,7 @@ _FIELD = re.compile(r"%([A-Za-z])\s+(A[0-9]{6,7})\s*(.*)")
 _SPACE = re.compile(r"\s*")
 
 
-def _terms(text: str, place: str) -> list[int | None]:
+def _terms(text: str, place: str) -> list[Any]:
     check_count(text.count(",") + 1, place)
     return [read_term(word.strip(), place) for word in text.split(",")] if text.strip() else []
 

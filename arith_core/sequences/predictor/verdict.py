@@ -1,0 +1,75 @@
+"""A ranked value, with the best reason that there is for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from arith_core._integers import shortened
+from arith_core.sequences.predictor.explanation import Formula, simplest_true
+from arith_core.sequences.predictor.guess.closed import closed_form
+from arith_core.sequences.predictor.guess.formula import Guess
+from arith_core.sequences.predictor.ranking.evidence import Question
+from arith_core.sequences.predictor.ranking.shipped import Ranking
+from arith_core.sequences.predictor.reading.entry import written
+
+_MOST_FORMULAS_COMPARED = 4
+
+
+@dataclass(frozen=True)
+class Candidate:
+    value: Any  # an int; a Fraction only if some given term is one
+    source: str  # "network", "oeis", or a family of formulas
+    confidence: float  # the probability that it is the term, calibrated on the OEIS
+    reason: str
+    formula: tuple[Any, ...] = field(default=(), repr=False)  # sympy statements, if a guesser found the value
+    then: tuple[Any, ...] = ()  # the terms after it, for the first candidate, if more than one was asked for
+
+
+def _remoteness(guess: Guess) -> tuple[int, bool]:
+    """A puzzle's rule often has a family of its own too, which says more."""
+    return len(guess.chain), guess.family == "puzzle"
+
+
+def best_formula(guesses: Sequence[Guess], question: Question, value: Any, first: int) -> tuple[Guess, Formula] | None:
+    """Of the guesses that give the value: the one with the shortest formula that the checker finds true."""
+    giving = sorted((guess for guess in guesses if guess.value == value), key=_remoteness)[:_MOST_FORMULAS_COMPARED]
+    terms = question.filled(value)
+    writers = [guess.formula for guess in giving]
+    if giving and (closed := closed_form(terms[:-1], terms[-1])):
+        giving, writers = [*giving, giving[0]], [*writers, closed]
+    found = simplest_true(writers, terms, first, len(question.before))
+    return None if found is None else (giving[found[0]], found[1])
+
+
+def explained(ranking: Ranking, first: int, top: int) -> list[Candidate]:
+    best, *others = (_candidate(value, ranking, first) for value in list(ranking.confidences)[:top])
+    guesses = ranking.evidence.guesses
+    typo = next((guess.typo for guess in guesses if guess.typo and not guess.chain), None)
+    if typo:
+        remark = f"a({first + typo.place}) may be a typing error: {shortened(written(typo.fitting), 60)} would fit"
+        best = replace(best, reason=f"{best.reason} ({remark})")
+    return [best, *others]
+
+
+def _candidate(value: int, ranking: Ranking, first: int) -> Candidate:
+    """A tested formula explains a value best; then an entry of the OEIS; then the network; then a weak formula."""
+    evidence, confidence = ranking.evidence, ranking.confidences[value]
+    matches = [match for match in evidence.matches if match.value == value]
+    match = max(matches, key=lambda match: (not match.disguise, match.length), default=None)
+    guesses = evidence.guesses if evidence.guesses_span_gap or not evidence.question.after else []
+    if match or value in evidence.network:
+        least_checks = 2 if match else 1
+        guesses = [guess for guess in guesses if guess.checked >= max(least_checks, guess.skipped / 2)]
+
+    if found := best_formula(guesses, evidence.question, value, first):
+        guess, formula = found
+        reason = formula.shown + (f" ({match.reason()})" if match else "")
+        return Candidate(value, guess.family, confidence, reason, formula.statements)
+    if match:
+        return Candidate(value, "oeis", confidence, match.reason())
+    if value in evidence.network:
+        return Candidate(
+            value, "network", confidence, f"no formula; the network gives it {evidence.network[value]:.1%}"
+        )
+    family = next(guess.family for guess in evidence.guesses if guess.value == value)
+    return Candidate(value, family, confidence, "no formula; it continues a pattern in some of the terms")
