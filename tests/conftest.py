@@ -1,3 +1,4 @@
+import json
 import signal
 
 import pytest
@@ -53,3 +54,12 @@ def arith(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def reported():
+    """The inputs of one file of reported faults."""
+    folder = ROOT.parent / "shared" / "cases"
+    if not folder.exists():
+        pytest.skip("needs ../shared/cases, which is not distributed")
+    return lambda name: list(map(json.loads, (folder / f"{name}.jsonl").read_text("utf-8").splitlines()))

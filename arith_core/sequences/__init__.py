@@ -18,6 +18,7 @@ from arith_core.sequences.predictor.candidates import next_terms
 from arith_core.sequences.predictor.embedding import embed_sequences
 from arith_core.sequences.predictor.ranking.study import RankerConfig
 from arith_core.sequences.predictor.reading.formats import read_sequences
+from arith_core.sequences.predictor.reasons.checker import is_true
 from arith_core.sequences.predictor.verdict import Candidate
 from arith_core.sequences.solver.belief import Belief
 from arith_core.sequences.solver.noise import noisy_belief
@@ -34,6 +35,7 @@ __all__ = [
     "embed_sequences",
     "encode_terms",
     "information_gain",
+    "is_true",
     "load_corpus",
     "model_input",
     "next_terms",

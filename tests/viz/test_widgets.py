@@ -62,8 +62,8 @@ def test_calculator_widget_answers_and_shows_mistakes_as_text():
 def test_example_widget_follows_each_control():
     configs = {"product": ModularConfig.at("smoke", function="product", q=7), "copy": StringsConfig.at("quick")}
     task, sampler, number, text, _ = parts(tasks.example_widget(configs))
-    *factors, product = map(int, re.findall(r"\d+", text.value))
-    assert math.prod(factors) % 7 == product
+    *factors, product, modulus = map(int, re.findall(r"\d+", text.value))
+    assert (math.prod(factors) % 7, 7) == (product, modulus)
     task.value, sampler.value = "copy", "default"
     first, number.value = text.value, 1
     assert text.value != first

@@ -43,16 +43,19 @@ def _delimited_pairs(lines: Sequence[tuple[str, str]]) -> Iterator[Numbered]:
         rows, delimiter = [line.split("\t") for _, line in lines], "tab"
     else:
         by_delimiter = {one: [next(csv.reader([line], delimiter=one)) for _, line in lines] for one in ",;"}
-        best = max(by_delimiter, key=lambda one: sum(len(row) == 2 for row in by_delimiter[one]))
+        best = max(by_delimiter, key=lambda one: sum(len(_unpadded(row)) == 2 for row in by_delimiter[one]))
         rows, delimiter = by_delimiter[best], f"tab or {best!r}"
-    for (place, line), cells in zip(lines, rows, strict=True):
-        while len(cells) > 2 and not cells[-1].strip():  # a spreadsheet pads its rows
-            cells.pop()
+    for (place, line), cells in zip(lines, map(_unpadded, rows), strict=True):
         if len(cells) != 2:
             found = f"no {delimiter}" if len(cells) < 2 else f"{len(cells)} columns"
             raise UserError(f"{place} has {found}; it needs a query, a tab and a response, unlike {line!r:.50}")
         if any(cell.strip() for cell in cells):
             yield place, Pair(*cells)
+
+
+def _unpadded(cells: list[str]) -> list[str]:
+    """A spreadsheet pads its rows with empty cells."""
+    return cells if any(cell.strip() for cell in cells[2:]) else cells[:2]
 
 
 def _json_pair(line: str, place: str) -> Pair:

@@ -1,8 +1,12 @@
 """`next_terms`, `arith next`, the look-up and the widgets, on the shipped networks."""
 
+import itertools
 import json
 import random
+from fractions import Fraction
 
+import numpy as np
+import pandas as pd
 import pytest
 import sympy
 
@@ -33,7 +37,8 @@ def test_the_json_of_the_command(arith):
     assert (status, answer["id"], answer["n_terms"], len(answer["candidates"])) == (0, None, 12, 2)
     best, second = answer["candidates"]
     assert best.pop("confidence") > 0.9 > second["confidence"]
-    assert best == {"value": "144", "source": "recurrence", "reason": "a(n) = a(n-1) + a(n-2)"}
+    assert best == {"value": "144", "source": "recurrence", "reason": "a(n) = a(n-1) + a(n-2); a(1) = 0; a(2) = 1"}
+    assert (answer["first_term"], answer["last_term"]) == ("0", "89")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +143,9 @@ def test_mistakes_get_one_line(arith, arguments, cause):
     assert cause in err
 
 
-@pytest.mark.parametrize("terms", [[1, 2.0], [], [10**50_000], "1 2 3\n4 5 6"], ids=range(4))
+@pytest.mark.parametrize(
+    "terms", [[1, 2.5], [], [10**50_000], "1 2 3\n4 5 6", [1, 2.0**60], np.float32([1, 2**25]), {1, 2}], ids=range(7)
+)
 def test_the_function_refuses_what_is_no_sequence(terms):
     with pytest.raises(UserError):
         next_terms(terms)
@@ -146,7 +153,7 @@ def test_the_function_refuses_what_is_no_sequence(terms):
 
 def test_predictor_widget(own_oeis):
     controls, text, _ = next_term.predictor_widget(oeis=own_oeis).children
-    terms, ahead = controls.children
+    terms, ahead, _upload = controls.children
     ahead.value, terms.value = 2, " ".join(map(str, NOISE[:-2]))
     assert f"Then: {NOISE[-1]}" in text.value
     assert "&lt;b&gt;Noise" in text.value
@@ -157,7 +164,7 @@ def test_predictor_widget(own_oeis):
 
 def test_heads_widget():
     controls, text, image = intseqbert.heads_widget(shipped_network()).children
-    terms, hidden = controls.children
+    terms, hidden, _upload = controls.children
     pictures = {bytes(image.value)}
     for control, value in ((hidden, 2), (terms, f"0 {10**400} -3")):
         control.value = value
@@ -165,3 +172,93 @@ def test_heads_widget():
     assert len(pictures) == 3
     hidden.value = 9
     assert "term 9 cannot be hidden" in text.value
+
+
+SQUARES = [place * place for place in range(1, 11)]
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        np.array(SQUARES),
+        np.array(SQUARES, dtype=float),
+        pd.Series(SQUARES, index=range(5, 15)),
+        list(map(sympy.Integer, SQUARES)),
+        iter(SQUARES),
+    ],
+    ids=lambda terms: type(terms).__name__,
+)
+def test_the_function_takes_what_programs_hold(terms):
+    best = next_terms(terms)[0]
+    assert (best.value, type(best.value), best.reason) == (121, int, "a(n) = n^2")
+
+
+@pytest.mark.parametrize(
+    ("terms", "reason"),
+    [
+        (range(1, 13), "a(n) = n"),
+        (range(1, 20, 2), "a(n) = 2*n - 1"),
+        ([1] * 12, "a(n) = 1"),
+        ("1 2 6 24 120 720", "a(n) = n!"),
+        ("1 3 7 15 31 63 127", "a(n) = 2^n - 1"),
+        ("1 4 27 256 3125 46656 823543", "a(n) = n^n"),
+        ("3 2 6 12 72", "a(n) = a(n-1)*a(n-2); a(1) = 3; a(2) = 2"),
+        ("55 34 21 13 8", "a(n) = -a(n-1) + a(n-2); a(1) = 55; a(2) = 34"),
+        ("17 3 17 6 17 12 17", "a(2*n+1) = 17; a(2*n+2) = 3*2^n"),
+        ("1/2 2/3 3/4 4/5 5/6", "a(n) = n/(n + 1)"),
+    ],
+    ids=str,
+)
+def test_the_reason_is_the_simplest(terms, reason):
+    assert next_terms(terms)[0].reason == reason
+
+
+def test_the_first_index_is_the_users(arith):
+    assert arith("next", 9, 16, 25, 36, 49, "--first", 3)[1].splitlines()[1].endswith("a(n) = n^2")
+    assert arith("next", 9, 16, 25, 36, 49)[1].startswith("5 terms, from 9 to 49; the next is")
+
+
+@pytest.mark.parametrize(
+    ("terms", "remark"),
+    [
+        ("2 4 8 16 32 64 128 256 512 1000", "a(10) may be a typing error: 1024 would fit"),
+        ("1 5 9 16 25 36 49 64 81 100 121 144", "a(2) may be a typing error: 4 would fit"),
+        ("1 1 2 3 5 8 14 21 34 55 89 144", "a(7) may be a typing error: 13 would fit"),
+        ("2 3 5 7 11 13 15 19 23 29", "a(7) may be a typing error: 17 would fit"),
+    ],
+)
+def test_one_odd_term_is_named(terms, remark):
+    assert remark in next_terms(terms)[0].reason
+
+
+@pytest.mark.parametrize(
+    "sequence",
+    [[place.bit_count() for place in range(70)], [place for place in range(4, 100) if not sympy.isprime(place)]],
+    ids=["ones in binary", "composites"],
+)
+def test_a_rule_that_few_terms_test_is_never_sure(sequence):
+    for count in range(8, len(sequence)):
+        best = next_terms(sequence[:count], top=1)[0]
+        assert best.value == sequence[count] or (best.confidence < 0.9 and count < 20), count
+
+
+def test_fractions(arith):
+    harmonic = [sum(Fraction(1, part) for part in range(1, last + 1)) for last in range(1, 12)]
+    best = next_terms(harmonic[:-2], ahead=2)[0]
+    assert [best.value, *best.then] == harmonic[-2:]
+    answer = json.loads(arith("next", "1/2 4/3 9/5 16/7 25/11 36/13 49/17 64/19 81/23", "--json")[1])
+    assert answer["candidates"][0]["value"] == "100/29"
+
+
+def test_a_transform_is_looked_up(own_oeis):
+    steps = [after - before for before, after in itertools.pairwise(NOISE)]
+    best = next_terms(steps[:-1], oeis=own_oeis)[0]
+    assert best.value == steps[-1]
+    assert "(sums) match A000007" in best.reason
+
+
+def test_the_reported_sequences(reported):
+    for case in reported("next_term"):
+        best = next_terms(map(int, case["given"]))[0]
+        assert best.value == int(case["next"]), case["case"]
+        assert best.reason == case["formula"] if case.get("formula", "").startswith("a(") else best.formula

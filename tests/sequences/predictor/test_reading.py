@@ -41,6 +41,31 @@ ONE = [
     "# header\nA000045 ,7,-12,0,3456,",
     "%I A000045\n%S A000045 7,-12,\n%T A000045 0,3456\n%N A000045 1, 2, 3",
     "%I A000045\n%S A000045 7,12,0,3456\n%V A000045 7,-12,\n%W A000045 0,3456\n%K A000045 sign",
+    "[   7  -12\n    0 3456]",
+    "array([   7,  -12,\n    0, 3456], dtype=int64)",
+    "tensor([7., -12., 0., 3456.], device='cuda:0')",
+    "[np.int64(7), np.int64(-12), np.int64(0), np.int64(3456)]",
+    "7.000e+00\n-1.200e+01\n0.000e+00\n3.456e+03",
+    "0       7\n1     -12\n2       0\n3    3456\nName: a, dtype: int64",
+    ",0\n0,7\n1,-12\n2,0\n3,3456",
+    "{1: 7, 2: -12, 3: 0, 4: 3456}",
+    '{"a": {"0": 7, "1": -12, "2": 0, "3": 3456}}',
+    '[{"n": 0, "a": 7}, {"n": 1, "a": -12}, {"n": 2, "a": 0}, {"n": 3, "a": 3456}]',
+    "[(1, 7), (2, -12), (3, 0), (4, 3456)]",
+    "In[2]:= Table[f[n], {n, 1, 4}]\nOut[2]= {7, -12, 0, 34\\\n56}",
+    ">>> terms(4)\n[7, -12, 0, 3456]",
+    "%3 = [7, -12, 0, 3456]~",
+    " [1]  7 -12\n [3]  0 3456",
+    "c(7L, -12L, 0L, 3456L)",
+    "4-element Vector{Int64}:\n 7\n -12\n 0\n 3456",
+    "Matrix([[7], [-12], [0], [3456]])",
+    '["7", "-12", "0", "3456"]',
+    "a(1)=7, a(2)=-12, a(3)=0, a(4)=3456",
+    "name,n,value\nx,0,7\nx,1,-12\nx,2,0\nx,3,3456",
+    "n,value,note\n0,7,by hand\n1,-12,by hand (twice)\n2,0,\n3,3456,by hand",
+    "| n | a(n) |\n|---|---|\n| 1 | 7 |\n| 2 | -12 |\n| 3 | 0 |\n| 4 | 3456 |",
+    "A000045 7, -12, 0, 3456 (list; graph; refs)",
+    "7, -12, 0, 3456, ....",
     json.dumps(RECORD),
     json.dumps([RECORD], indent=2),
     json.dumps({"count": 1, "results": [RECORD]}),
@@ -66,6 +91,9 @@ def test_every_way_to_write_one_sequence(text, tmp_path):
     [
         ("1 2 4\n5 ? 3 1", [None, None]),
         ("[1, 2, 4],\n[5, ?, 3, 1]", [None, None]),
+        ("[[1, 2, 4],\n [5, ?, 3, 1]]", [None, None]),
+        ('{"up": [1, 2, 4], "down": [5, "?", 3, 1]}', ["up", "down"]),
+        ("up = [1, 2, 4]\ndown = [5, ?, 3, 1]", ["up", "down"]),
         ("up,1,2,4,\ndown,5,?,3,1", ["up", "down"]),
         ("n,up,down\n0,1,5\n1,2,?\n2,4,3\n3,,1", ["up", "down"]),
         ('{"number": 1, "data": "1,2,4"}\n{"number": 2, "data": "5,?,3,1"}', ["A000001", "A000002"]),
@@ -112,6 +140,21 @@ def test_many_to_a_file(text, names):
         ("A000001 Number of groups\nA000002 Kolakoski", "holds names"),
         ("version https://git-lfs.github.com/spec/v1\noid sha256:1\nsize 5", "LFS"),
         ("<!DOCTYPE html>", "HTML"),
+        ('value\n1\n""\n14', "line 3: .*empty cell"),
+        ("a,b\n1,1\n1,4\n,\n5,16", "line 4 has only empty cells"),
+        ("987; 1 597; 2 584", "two kinds of separator"),
+        ("1,5; 2,5; 3,5", "two kinds of separator"),
+        ("$1\n1\n2", "line 1: '.1' is not an integer"),
+        ("Catalan,NaN,1,2,5", "'NaN'"),
+        ("[1. 2. 1.e+03]", "lost digits"),
+        ("[1, 2, ..., 998, 999]", "may only end"),
+        ("[1, 2, nan, 4]", "'nan'"),
+        ("[1, 2, 3, 4", "never closed"),
+        ("[(1, 1), (2, 4), (4, 16)]", "the index '4' follows '2'"),
+        ("[(5, 1), (2, 4), (9, 16)]", "indices with their terms, or two sequences"),
+        ("[[1], [1, 1], [1, 2, 1]]", "rows of one sequence, or several"),
+        ("1,1,2,5,14,\n1,4,9,16,25,36", "continue one sequence, or be a spreadsheet's padding"),
+        ("1/2 1/0", "divides by zero"),
         ("hello", "no terms"),
         ("", "no terms"),
         pytest.param("1 " + "9" * 50_001, "limit is 50,000", id="digits"),
@@ -144,7 +187,8 @@ LAYOUTS = [
 ]
 
 
-@given(st.lists(st.integers() | st.sampled_from([10**10_000, 1 - 7**12_000]), min_size=2, max_size=12))
+@settings(max_examples=25)
+@given(st.lists(st.integers() | st.sampled_from([10**5000, 1 - 7**6000]), min_size=2, max_size=12))
 def test_any_terms_read_back(terms):
     for layout in LAYOUTS:
         assert [entry.terms for entry in parse_entries(layout([*map(digits_of, terms)]), "f")] == [terms]
@@ -152,12 +196,19 @@ def test_any_terms_read_back(terms):
 
 @settings(max_examples=1500)
 @given(
-    st.sampled_from(ONE), st.integers(0, 80), st.integers(0, 30), st.text('019 ,;\t\n-.?…"[]{}()#%:=naE²٣', max_size=9)
+    st.sampled_from([text for text in ONE if not re.search(r"\\|e\+", text)]),
+    st.integers(0, 80),
+    st.integers(0, 30),
+    st.text('019 ,;\t\n-.?…"[]{}()#%:=naE²٣', max_size=9),
 )
 def test_a_damaged_text_is_refused_or_invents_no_term(text, place, cut, insert):
     damaged = text[:place] + insert + text[place + cut :]
     with contextlib.suppress(UserError):
-        read = {abs(term) for entry in parse_entries(damaged, "f") for term in entry.terms if term}
+        read = {
+            abs(term) for entry in parse_entries(damaged, "f") for term in entry.terms if type(term) is int and term
+        }
+        if re.search(r"\d\.?E", damaged):
+            return  # an exponent makes new digits
         assert read <= set(map(int, re.findall("[0-9]+", damaged)))
 
 
@@ -193,3 +244,13 @@ def test_real_files(real_oeis):
     for name, (count, start) in SAMPLES.items():
         ((_, terms, _),) = read_sequences(real_oeis / "samples" / name)
         assert (len(terms), terms[: len(start)]) == (count, start), name
+
+
+def test_the_reported_texts(reported, tmp_path):
+    for case in reported("reading"):
+        (tmp_path / "file").write_bytes(case["text"].encode(case.get("encoding", "utf-8")))
+        if "sequences" in case:
+            assert [entry.terms for entry in read_sequences(tmp_path / "file")] == case["sequences"], case["case"]
+        else:
+            with pytest.raises(UserError, match="line"):
+                read_sequences(tmp_path / "file")

@@ -17,7 +17,6 @@ from arith_core.sequences.predictor.guess.relations import (
     solved_for_term,
 )
 from arith_core.sequences.predictor.guess.transforms import (
-    MOST_FOR_A_CONVOLUTION,
     Step,
     Transform,
     convolutions,
@@ -127,7 +126,7 @@ def congruential(terms: Terms) -> Guesses:
 
 def own_transform(terms: Terms) -> Guesses:
     """A transform b of the terms is made of the terms themselves: so it is for trees, whose branches are trees."""
-    if 8 <= len(terms) <= MOST_FOR_A_CONVOLUTION and abs(terms[-1]) > len(terms) ** 2:
+    if len(terms) >= 8 and abs(terms[-1]) > len(terms) ** 2:
         for transform in convolutions(terms):
             yield _own_transform(terms, transform)
 

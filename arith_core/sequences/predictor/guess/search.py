@@ -30,14 +30,14 @@ GUESSERS: tuple[Guesser, ...] = (
     rounding.floor_of_a_line,
     recurrences.constant_coefficients,
     recurrences.polynomial_coefficients,
-    puzzles.puzzle,
-    layouts.all_strands,
     arithmetic.from_primes,
     arithmetic.from_functions,
     arithmetic.multiplicative,
     recurrences.exponential_coefficients,
     recurrences.nonlinear,
     closed.weighted,
+    puzzles.puzzle,
+    layouts.all_strands,
     generating.algebraic,
     generating.euler_product,
     generating.divisor_sums,
@@ -70,14 +70,14 @@ _LEAST_CHECKS_OF_A_CHAIN = 2
 
 
 def guess_next(terms: Terms, with_chains: bool = True) -> list[Guess]:
-    """The best guess of each family for each value, best first. The search ends at the first convincing one."""
+    """For each value, family and length of chain the best guess; best first. A convincing one ends the search."""
     terms, whole = list(terms), are_whole(terms)
-    found: dict[tuple[Number, str], Guess] = {}
+    found: dict[tuple[Number, str, int], Guess] = {}
     for guess in _guesses(terms, with_chains) if len(terms) > 1 else ():
         if whole and not are_whole([guess.value]):
             continue
         guess = replace(guess, surprise=surprise(terms, guess.checked))
-        key = guess.value, guess.family
+        key = guess.value, guess.family, len(guess.chain)
         found[key] = max(found.get(key, guess), guess, key=_merit)
         if guess.convincing:
             break

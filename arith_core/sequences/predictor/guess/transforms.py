@@ -29,7 +29,8 @@ from arith_core.sequences.predictor.guess.formula import (
     x,
 )
 
-MOST_FOR_A_CONVOLUTION = 64  # terms: these transforms cost the square of their number
+# Of a convolution, whose cost is the square of the number of terms, and whose results are far longer than they.
+_MOST_TERMS, _MOST_BITS = 64, 400
 
 
 class Step(NamedTuple):
@@ -277,6 +278,8 @@ def without_first(terms: Terms, count: int) -> Step:
 
 
 def convolutions(terms: Terms) -> list[Transform]:
+    if len(terms) > _MOST_TERMS or not are_whole(terms) or max(map(abs, terms)).bit_length() > _MOST_BITS:
+        return []
     return [*_CONVOLUTIONS, *(_FROM_ONE if terms[0] == 1 else []), *_AFTER_ONE]
 
 
@@ -285,8 +288,8 @@ def linear_steps(terms: Terms) -> Iterator[Step]:
     transforms = list(_OF_ANY_LENGTH)
     if all(terms):
         transforms.append(QUOTIENTS)
-    if len(terms) <= MOST_FOR_A_CONVOLUTION and are_whole(terms):
-        transforms += convolutions(terms)
+    if costly := convolutions(terms):
+        transforms += costly
         if terms[0] == 1:
             transforms.append(_REVERSION)
         if abs(terms[-1]) > Fraction(math.factorial(len(terms)), 8 ** len(terms)) + 2 ** len(terms):

@@ -72,26 +72,28 @@ class Checker:
         def excess() -> fmpq:
             return self._evaluator.excess(statement, scope)
 
-        solved = None
+        unknown = None
         try:
             if not eval(statement.condition, scope):
                 return []
             try:
                 holds = excess() == 0
-            except UnknownError as unknown:
-                solved = unknown.cell
-                if not (solved.name in new or self._is_a_hole(solved)) or not self._solve(solved, excess):
-                    return None
-                holds = excess() == 0
-                if statement.variables and self._evaluator.read == [solved]:
-                    del self.known[solved]  # an empty sum, before the first term
-                    return None
+            except UnknownError as error:
+                unknown = error.cell
+                if not (unknown.name in new or self._is_a_hole(unknown)):
+                    raise
+                holds = self._solve(unknown, excess)
         except UnknownError:
             return None
         except ArithmeticError:
-            read = self._evaluator.read
-            return [Instance(n, False, read, None)] if read else None
+            holds = False
+
         read = self._evaluator.read
+        if unknown and statement.variables and set(read) <= {unknown}:
+            self.known.pop(unknown, None)
+            return None  # before the first term, where a sum is empty or undefined
+        if not (holds or read):
+            return None
         return [Instance(n, holds, read, self._given(statement, read, new, excess) if holds else None)]
 
     def _is_a_hole(self, cell: Cell) -> bool:
@@ -100,18 +102,19 @@ class Checker:
         return cell.name != "a" and len(cell.at) == 1 and all(one in self.known for one in neighbours)
 
     def _solve(self, cell: Cell, excess: Callable[[], fmpq]) -> bool:
+        """Give the cell the value that makes the statement hold, if there is one."""
+
         def excess_at(value: Any) -> fmpq:
             self.known[cell] = fmpq(value)
             return excess()
 
-        solution = None
         try:
+            if excess_at(1) == excess_at(2) == 0:
+                raise UnknownError(cell)  # any value would do
             solution = _root(excess_at)
         finally:
             self.known.pop(cell, None)
-        if solution is not None:
-            self.known[cell] = solution
-        return solution is not None
+        return solution is not None and excess_at(solution) == 0
 
     def _given(self, statement: Statement, read: list[Cell], new: list[str], excess: Callable[[], fmpq]) -> Cell | None:
         """A rule gives its newest term; a link gives the newest term of the older sequence."""

@@ -1,0 +1,78 @@
+"""The checker can fail, and the reasons that the predictor prints pass it, and pass sympy too."""
+
+import random
+
+import pytest
+import sympy
+
+from arith_core.sequences import is_true, load_corpus
+from arith_core.sequences.predictor.guess import tables
+from arith_core.sequences.predictor.guess.search import guess_next
+from arith_core.sequences.predictor.ranking.evidence import Question
+from arith_core.sequences.predictor.reasons.vocabulary import FUNCTIONS
+from arith_core.sequences.predictor.verdict import best_formula
+
+FORMULAS = {
+    "a(n) = n^2": [1, 4, 9, 16, 25],
+    "a(n) = n^2 for n >= 2; a(1) = 7": [7, 4, 9, 16, 25],
+    "a(n) = a(n-1) + a(n-2); a(1) = 1; a(2) = 1": [1, 1, 2, 3, 5, 8],
+    "a(n) = (2*n)!/(n!*(n+1)!)": [1, 2, 5, 14, 42],
+    "a(n) = least(k > a(n-1) with isprime(k) = 1 and mod(k, 4) in {1, 2}); a(1) = 2": [2, 5, 13, 17, 29],
+    "a(n) = Sum(b(d), d | n); b(n) = n": [1, 3, 4, 7, 6, 12],
+    "a(n) = prime(b(n)); b(n) = 2*b(n-1); b(1) = 1": [2, 3, 7, 19, 53],
+    "A(x) = Sum(a(k+1)*x^k, k = 0..oo); x*A(x)^2 - A(x) + 1 = 0": [1, 1, 2, 5, 14, 42],
+    "A(x) = Sum(a(k+1)*x^k, k = 0..oo); A(x) = Product((1 - x^k)^(-b(k)), k = 1..oo); b(n) = 1": [1, 1, 2, 3, 5, 7, 11],
+    "T(n, k) = a(n*(n+1)/2+k+1); T(n, k) = binomial(n, k)": [1, 1, 1, 1, 2, 1, 1, 3, 3, 1],
+}
+
+
+@pytest.mark.parametrize("formula", FORMULAS)
+def test_a_formula_holds_and_fails_if_any_term_changes(formula):
+    terms = FORMULAS[formula]
+    assert is_true(formula, terms)
+    for place in range(len(terms)):
+        assert not is_true(formula, [*terms[:place], terms[place] + 1, *terms[place + 1 :]]), place
+
+
+def test_a_formula_that_applies_nowhere_is_not_true():
+    assert not is_true("a(n) = n for n >= 9", [1, 2, 3])
+    assert not is_true("a(n) = a(n-5)", [1, 2, 3])
+
+
+def test_the_checkers_functions_agree_with_the_guessers_tables():
+    for name, table in tables.functions(tables.SMALL_SIZE).items():
+        numbers = [*range(1, 300), 2**15, 3**10, 65_521]
+        assert [FUNCTIONS[name](number) for number in numbers] == table[numbers].tolist(), name
+
+
+def holds_in_sympy(statements, terms, first):
+    """An oracle for the formulas that have one rule in a and n, and then values."""
+    a, n = sympy.Function("a"), sympy.Symbol("n")
+    known = dict(enumerate(terms, start=first))
+    rule, *others = statements
+    conditions = [one for one in others if one.has(n)]
+    for equation, indices in [(rule, list(known)[-3:]), *((one, [0]) for one in others if not one.has(n))]:
+        for index in indices:
+            if all(condition.subs(n, index) for condition in conditions) or not equation.has(n):
+                excess = (equation.lhs - equation.rhs).subs(n, index)
+                excess = excess.replace(a, lambda place: sympy.sympify(known.get(place, "unknown")))
+                if excess.is_number and excess != 0:
+                    return False
+    return True
+
+
+def test_no_false_formula_for_real_sequences(real_oeis):
+    table, rng = load_corpus("oeis").parts["validation"], random.Random(0)
+    n_explained = 0
+    for name in rng.sample(sorted(table), 100):
+        terms, first = table[name][: rng.choice([8, 20, 128])], rng.choice([0, 1, 3])
+        guesses = guess_next(terms)
+        if guesses and (found := best_formula(guesses, Question(terms, []), guesses[0].value, first)):
+            guess, formula = found
+            n_explained += 1
+            assert is_true(formula.text, [*terms, guess.value], first), name
+            if "b(" not in formula.text and "A(" not in formula.text and "T(" not in formula.text:
+                assert holds_in_sympy(formula.statements, terms, first), name
+        else:
+            assert not (guesses and guesses[0].convincing), name
+    assert n_explained > 45
