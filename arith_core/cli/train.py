@@ -36,7 +36,7 @@ def train(
 ) -> None:
     """Train one run, or load it if it exists.
 
-    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, sequences or ranker, or the import
+    PRESET is modular, lwe, strings, coupling, parity, multiplication, relative, learn, sequences or ranker, or the import
     path of your own config class. A KEY is any of its settings, or `scale`: smoke, quick, laptop (the default),
     full or paper.
 

@@ -20,11 +20,11 @@ from arith_core.sequences.predictor.reading.formats import parse_one
 from arith_core.training import Run
 from arith_core.viz._curves import as_percent, draw_band
 from arith_core.viz._oeis import credit
-from arith_core.viz._style import BLUE, GREY, ORANGE, mark_look, panels, styled
+from arith_core.viz._style import BLUE, GREY, ORANGE, look, mark_look, panels, styled
 from arith_core.viz._widgets import PastedText, live
 from arith_core.viz.statistics import by_setting
 
-__all__ = ["attention", "calibration", "heads_widget", "magnitudes", "scaling", "three_heads"]
+__all__ = ["attention", "calibration", "curves_by_epoch", "heads_widget", "magnitudes", "scaling", "three_heads"]
 _SHOWN_DIGITS = 12
 
 
@@ -42,6 +42,25 @@ def scaling(groups: Mapping[str, Sequence[Run]], metrics: Mapping[str, str]) -> 
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.set_xlabel("layers × width")
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(groups))
+    credit(figure, runs)
+    return figure
+
+
+Curves = Mapping[str, Mapping[float, float]]  # for each model, its MMA at some epochs
+
+
+@styled
+def curves_by_epoch(ours: Curves, theirs: Curves, runs: Sequence[Run]) -> Figure:
+    figure, (axes,) = panels(1, 7.5, 3.8)
+    for index, name in enumerate(ours):
+        own = look(index)
+        axes.plot(*zip(*ours[name].items(), strict=True), **own | {"linestyle": "-"}, label=f"{name}, ours")
+        hollow = own | {"linestyle": ":", "markerfacecolor": "white"}
+        axes.plot(*zip(*theirs[name].items(), strict=True), **hollow, label=f"{name}, the author's Small")
+    axes.set(xscale="log", xlabel="epochs")
+    axes.xaxis.set_major_formatter("{x:g}")
+    as_percent(axes, "MMA, on validation data", full_range=False)
+    figure.legend(loc="outside right center")
     credit(figure, runs)
     return figure
 

@@ -58,7 +58,7 @@ def standing(groups: Mapping[Any, Sequence[Run]], metric: str, chance: float | N
     parts = [f"{label} {spread(groups[label], metric)}" for label in named]
     if len(named) < len(ranked):
         parts[-1] = f"and last of {len(ranked)}, {parts[-1]}"
-    sentences = [f"{'From the best: ' if len(ranked) > 1 else ''}{'; '.join(parts)}."]
+    sentences = [f"{'Best first: ' if len(ranked) > 1 else ''}{'; '.join(parts)}."]
 
     at_chance = [one for one in ranked if chance is not None and median(groups[one], metric) <= chance + _NEAR_CHANCE]
     if len(at_chance) == len(ranked):

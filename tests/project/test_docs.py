@@ -6,14 +6,22 @@ from statistics import median
 
 import nbformat
 import pytest
-from helpers import ROOT
+from helpers import ROOT, STUDIES
 
-from arith_core.coupling import CouplingConfig, MultiplicationConfig, ParityConfig, RelativeConfig
+from arith_core.coupling import (
+    BENCHMARK,
+    CouplingConfig,
+    LearnConfig,
+    MultiplicationConfig,
+    ParityConfig,
+    RelativeConfig,
+)
 from arith_core.modular import ModularConfig
 from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Store
+from tools import results
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 RECORDS = ROOT / "papermill_runs" / "recorded"
 
 
@@ -37,12 +45,15 @@ def headline_figures():
     r = recorded(SequencesConfig.at(**SequencesConfig.RECORDED_CORPUS), "r_totient", **one_epoch)
     baselines = max(recorded(product, "far_corner", positions=name) for name in ("nope", "rope", "fire"))
     without = max(recorded(addition, corner, positions="nope") for corner in ("box_corner", "far_corner"))
+    with_a_rule = [task for group, tasks in BENCHMARK.items() if group != "beyond a window" for task in tasks]
+    assert len(with_a_rule) == 15
     shares = {
         "10": [recorded(modular, "tau_1"), recorded(modular, "tau_1", sampler="default")],
         "11": [recorded(small, "tau_1", curriculum="hard", switch_share=0.1), recorded(small, "tau_1")],
         "20": [recorded(ParityConfig.at(), "far_corner")],
         "21": [recorded(addition, "box_corner"), recorded(addition, "far_corner"), without],
         "22": [recorded(product, "box_corner"), recorded(product, "far_corner"), baselines],
+        "25": [min(recorded(LearnConfig.at(examples=task, far_sizes=[40, 100]), "exact_40") for task in with_a_rule)],
         "32": [recorded(ranker, sources, [0]) for sources in ("network_algebra", "network_algebra_lookup")],
         "40": [gcd_at_eight_terms("coupled"), gcd_at_eight_terms("nope")],
     }
@@ -59,6 +70,17 @@ def test_the_readmes_headline_figures_are_those_of_the_records():
     rows = re.findall(r"(?m)^\| \[(\d\d)_\S+ \|(.*)", PAGES[0].read_text(encoding="utf-8"))
     figures = {number: re.findall(r"[\d.]+%(?! of q)|−[\d.]+|[\d,]+(?= parameters)", row) for number, row in rows}
     assert {number: row for number, row in figures.items() if row} == headline_figures()
+
+
+def test_the_tables_of_results_are_those_of_the_records():
+    page = results.PAGE.read_text(encoding="utf-8")
+    assert page.count("<!-- end -->") >= 8
+    assert results.rewritten(page) == page
+
+
+def test_every_setting_is_documented():
+    text = "".join((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("settings.md", "learning.md"))
+    assert {name for study in STUDIES.values() for name in study.model_fields} <= set(re.findall(r"`(\w+)`", text))
 
 
 BLOCKS = {

@@ -29,9 +29,7 @@ def test_the_words_follow_the_numbers():
     def words(a, b):
         return standing({"a": runs_with(a), "b": runs_with(b)}, "exact", chance=0.02)
 
-    assert (
-        words(0.02, 0.9) == "From the best: b 90.0%; a 2.0%. The first is clearly ahead. Near chance, which is 2.0%: a."
-    )
+    assert words(0.02, 0.9) == "Best first: b 90.0%; a 2.0%. The first is clearly ahead. Near chance, which is 2.0%: a."
     assert "cannot tell a from b" in words(0.9, 0.89)
     assert "Nothing here is clearly above chance" in words(0.03, 0.02)
 

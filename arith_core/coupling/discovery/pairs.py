@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from arith_core.errors import UserError
 FEWEST_EXAMPLES, MOST_EXAMPLES = 50, 100_000
 MOST_CHARACTERS, LONGEST_EXAMPLE, LARGEST_ALPHABET = 3_000_000, 20_000, 250
 _HELD_OUT_SHARE = 0.1
+_MOST_TITLES = 10
+_DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon"}
 _HEADERS = [("query", "response"), ("input", "output"), ("question", "answer"), ("prompt", "completion")]
 _HEADERS += [("source", "target"), ("input", "target"), ("problem", "solution"), ("problem", "answer"), ("x", "y")]
 
@@ -29,12 +32,49 @@ def parse_pairs(text: str, name: str) -> list[Pair]:
     lines = [(f"{name}, line {number}", line) for number, line in enumerate(split_lines(text), start=1) if line.strip()]
     if len(lines) > 2 * MOST_EXAMPLES:
         raise UserError(f"{name} has {len(lines):,} lines, and at most {MOST_EXAMPLES:,} examples are taken")
+    if len(lines) > 1 and lines[0][1].startswith("```") and lines[-1][1].strip() == "```":
+        lines = lines[1:-1]  # pasted from Markdown
     first = lines[0][1] if lines else ""
     if "\t" not in first and first.lstrip().startswith(('{"', '["', '{ "', '[ "')):
         numbered = [(place, _json_pair(line, place)) for place, line in lines]
+    elif header := _named_header(lines):
+        numbered = [(place, header.pair_in(line, place)) for place, line in lines[header.number + 1 :]]
     else:
-        numbered = list(_delimited_pairs(lines))
-    return checked_pairs(_without_header(numbered), name)
+        numbered = _without_titles(list(_delimited_pairs(lines)))
+    return checked_pairs((one for one in numbered if "".join(one[1]).strip()), name)
+
+
+class _Header(NamedTuple):
+    """A line that names the two columns. What stands above it is a title, and other columns are notes."""
+
+    number: int  # among the lines that are not blank
+    delimiter: str
+    is_quoted: bool
+    columns: tuple[int, int]
+    n_columns: int
+
+    def pair_in(self, line: str, place: str) -> Pair:
+        cells = _cells(line, self.delimiter, self.is_quoted)
+        if len(cells) <= max(self.columns):
+            raise UserError(f"{place} has no {_DELIMITERS[self.delimiter]} before its response: {line!r:.50}")
+        if any(cell.strip() for cell in cells[self.n_columns :]):
+            raise UserError(f"{place} has {len(cells)} columns, and the header has {self.n_columns}: {line!r:.50}")
+        return Pair(*(cells[column] for column in self.columns))
+
+
+def _cells(line: str, delimiter: str, is_quoted: bool) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter)) if is_quoted else line.split(delimiter)
+
+
+def _named_header(lines: Sequence[tuple[str, str]]) -> _Header | None:
+    for (number, (_, line)), delimiter in itertools.product(enumerate(lines[:_MOST_TITLES]), _DELIMITERS):
+        is_quoted = delimiter != "\t" or line.startswith('"')
+        names = [cell.strip().lower() for cell in _cells(line, delimiter, is_quoted)]
+        for query, response in _HEADERS:
+            # Names of one letter could be an example, anywhere but in the first line.
+            if query in names and response in names and (len(query) > 1 or number == 0):
+                return _Header(number, delimiter, is_quoted, (names.index(query), names.index(response)), len(names))
+    return None
 
 
 def _delimited_pairs(lines: Sequence[tuple[str, str]]) -> Iterator[Numbered]:
@@ -49,8 +89,7 @@ def _delimited_pairs(lines: Sequence[tuple[str, str]]) -> Iterator[Numbered]:
         if len(cells) != 2:
             found = f"no {delimiter}" if len(cells) < 2 else f"{len(cells)} columns"
             raise UserError(f"{place} has {found}; it needs a query, a tab and a response, unlike {line!r:.50}")
-        if any(cell.strip() for cell in cells):
-            yield place, Pair(*cells)
+        yield place, Pair(*cells)
 
 
 def _unpadded(cells: list[str]) -> list[str]:
@@ -72,15 +111,16 @@ def _json_pair(line: str, place: str) -> Pair:
     return Pair(*value)
 
 
-def _without_header(numbered: list[Numbered]) -> list[Numbered]:
-    """A header has the usual names, or letters that occur in no example."""
-    if len(numbered) < 2:
-        return numbered
-    (_, first), *rest = numbered
-    characters = {character for _, pair in rest for character in "".join(pair)}
-    has_usual_names = tuple(cell.strip().lower() for cell in first) in _HEADERS
-    is_foreign = all(any(one.isalpha() and one not in characters for one in cell) for cell in first)
-    return rest if has_usual_names or is_foreign else numbered
+def _without_titles(numbered: list[Numbered]) -> list[Numbered]:
+    """In a title, or a header with names of its own, each cell has letters that occur in no later example."""
+    characters = {character for _, pair in numbered[_MOST_TITLES:] for character in "".join(pair)}
+
+    def is_title(one: Numbered) -> bool:
+        cells = [cell for cell in one[1] if cell.strip()]
+        return all(any(letter.isalpha() and letter not in characters for letter in cell) for cell in cells)
+
+    n_titles = len(list(itertools.takewhile(is_title, numbered[:_MOST_TITLES]))) if characters else 0
+    return numbered[n_titles:]
 
 
 def checked_pairs(numbered: Iterable[Numbered], name: str) -> list[Pair]:
@@ -106,6 +146,8 @@ def checked_pairs(numbered: Iterable[Numbered], name: str) -> list[Pair]:
     ):
         if found > limit:
             raise UserError(f"{name} has {found:,} {what}, and the limit is {limit:,}")
+    if not any(pair.response for pair in pairs):
+        raise UserError(f"every response in {name} is empty")
     if len({len(pair.query) for pair in pairs}) == 1:
         length = len(pairs[0].query)
         raise UserError(

@@ -122,8 +122,10 @@ def as_lines(template, header=""):
         as_lines('"{}";"{}";;\n', "Wort;Spiegel;;\n"),
         as_lines('{{"query": "{}", "response": "{}"}}\n'),
         as_lines('["{}", "{}"]\n'),
+        as_lines("{1},{0},checked\n", "sep=,\nMy report,\nResponse,Query,Remarks\n"),
+        as_lines('"{}"\t"{}"\n', '```tsv\n"input"\t"output"\n') + "```",
     ],
-    ids=["tabs", "csv", "a spreadsheet", "json objects", "json lists"],
+    ids=["tabs", "csv", "a spreadsheet", "json objects", "json lists", "titles and notes", "quoted tabs"],
 )
 def test_every_format_reads_alike(text):
     assert parse_pairs(text, "f") == REVERSALS

@@ -134,7 +134,7 @@ def read_terms(words: Sequence[Word]) -> list[Any]:
 
 
 def _index(word: str) -> int | None:
-    return int(float(word)) if re.fullmatch(r"-?[0-9]{1,15}(\.0*)?|-?[0-9]\.[0-9]+e\+0[0-9]", word) else None
+    return int(float(word)) if re.fullmatch(r"-?[0-9]{1,15}(\.0*)?|-?[0-9](\.[0-9]+)?[eE]\+0[0-9]", word) else None
 
 
 def steps_by_one(words: Sequence[str]) -> list[bool]:

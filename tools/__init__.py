@@ -1,0 +1,1 @@
+"""For those who work on the repository. Nothing here is installed."""

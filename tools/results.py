@@ -1,0 +1,169 @@
+"""Rewrite the tables of docs/results.md from the recorded runs: `make figures` does.
+
+A table stands between `<!-- NAME -->` and `<!-- end -->`, where NAME is one of the functions below.
+"""
+
+import json
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from arith_core._locations import recorded_dir
+from arith_core.coupling import (
+    BENCHMARK,
+    CouplingConfig,
+    LearnConfig,
+    MultiplicationConfig,
+    ParityConfig,
+    RelativeConfig,
+)
+from arith_core.modular import ModularConfig, chance
+from arith_core.sequences import RankerConfig, SequencesConfig
+from arith_core.training import Config, Run, Store
+from arith_core.viz import spread, text_table
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "results.md"
+Rows = Iterator[dict[str, str]]
+_NO_RUNS_OF_THE_USER = Store(Path(tempfile.gettempdir()) / "arith-core-no-store")
+_OEIS = SequencesConfig.RECORDED_CORPUS
+
+
+def recorded(config: Config, **changes: Any) -> list[Run]:
+    """Of seeds 0, 1 and 2, those that there are."""
+    found = map(_NO_RUNS_OF_THE_USER.find, config.replace(**changes).vary(seed=[0, 1, 2]))
+    return [run for run in found if run is not None]
+
+
+def cells(runs: list[Run], columns: Mapping[str, str], style: str = ".1%") -> dict[str, str]:
+    return {heading: spread(runs, metric, style) if runs else "not run" for metric, heading in columns.items()}
+
+
+def cost(runs: list[Run]) -> dict[str, str]:
+    minutes = f"{median(run.cpu_seconds for run in runs) / 60:.0f}" if runs else ""
+    return {"Seeds": str(len(runs)), "Minutes a run": minutes}
+
+
+def sparse_data() -> Rows:
+    columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
+    config = ModularConfig.at()
+    for name, changes, papers in [
+        ("N=16, `default`", {"sampler": "default"}, "1.2%"),
+        ("N=16, `uni`", {"sampler": "uni"}, "99.7%"),
+        ("N=16, `inv_sqrt`", {}, "99.8%"),
+        ("N=16, `inv_sqrt`, `steps=12000`", {"steps": 12_000}, "99.8%"),
+        ("N=32, `inv_sqrt`, `grow_from=4 steps=6000`", {"n_terms": 32, "grow_from": 4, "steps": 6000}, "99.5%"),
+    ]:
+        runs = recorded(config, **changes)
+        yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
+    runs = recorded(ModularConfig.at("full", n_terms=16))
+    yield {"Training": "N=16, `scale=full`", **cells(runs, columns), **cost(runs), "The paper": "99.8%"}
+    shares = [chance(257, 0.01), chance(257, 0.005), 1 / 257]
+    yield dict(zip("abcdefg", ["chance", *(f"{share:.1%}" for share in shares), "", "", ""], strict=True))
+
+
+def exact_answers() -> Rows:
+    runs = recorded(ModularConfig.at(), q=974269, vernier=True)
+    names = {"exact": "sum, in one pass", "vernier_sum": "sum, by vernier", "voted_sum": "sum, with 3 votes"}
+    for metric, name in (names | {"vernier_product": "product, by vernier"}).items():
+        yield {"Mod 974269": name, **cells(runs, {metric: "Exact"}, ".2%")}
+
+
+def position_coupling() -> Rows:
+    columns = {"box_corner": "At the box's corner", "far_corner": "At the far corner"}
+    problems: list[tuple[str, Config, str]] = [
+        ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
+        ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), "nope"),
+        ("addition, `full`: 10 × 10, and 30 × 30", CouplingConfig.at("full"), "rope"),
+        ("the same with `decoys=24 sharpen=1.5`", CouplingConfig.at("full", decoys=24, sharpen=1.5), ""),
+        ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
+        ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
+    ]
+    for name, config, baseline in problems:
+        if runs := recorded(config):
+            others = recorded(config, positions=baseline) if baseline else []
+            far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else "not run"
+            yield {"Box, and far corner": name, **cells(runs, columns), **cost(runs), "A baseline, far": far}
+
+
+def windows() -> Rows:
+    for name, operation in (("adder, at 100 × 100", "sum"), ("multiplier, at 40 × 40", "product")):
+        runs = recorded(RelativeConfig.at(operation=operation, certify=True))
+        n_certified = sum(run.metrics[f"{operation}_certified"] == 1 for run in runs)
+        yield {
+            "Network": name,
+            "Parameters": f"{runs[0].n_parameters:,}",
+            **cells(runs, {f"{operation}_far": "Right"}),
+            "Seeds certified at every size": f"{n_certified} of {len(runs)}",
+        }
+
+
+def from_examples() -> Rows:
+    for group, tasks in BENCHMARK.items():
+        for task in tasks:
+            runs = recorded(LearnConfig.at(examples=task, far_sizes=[40, 100]))
+            row = {"Task": f"`{task}`", "Group": group, **cells(runs, {"exact_40": "Size 40", "exact_100": "Size 100"})}
+            for method, name in (("rope", "RoPE, size 40"), ("nope", "NoPE, size 40")):
+                row |= cells(
+                    recorded(LearnConfig.at(examples=task, far_sizes=[40, 100], method=method)), {"exact_40": name}
+                )
+            yield row
+
+
+def intseqbert() -> Rows:
+    columns = {"mma": "MMA", "magnitude": "Magnitude", "sign": "Sign", "top_1": "Top-1"}
+    papers = {
+        "dual": "40.4, 94.7, 97.8, 14.1",
+        "magnitude": "26.0, 93.7, 97.4, 7.4",
+        "vanilla": "36.2, 85.7, 96.9, 2.4",
+    }
+    for steps in (1000, 8000):
+        for variant, theirs in papers.items():
+            runs = recorded(SequencesConfig.at(**_OEIS), variant=variant, steps=steps)
+            name = f"`{variant}`, {steps:,} steps"
+            yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": theirs}
+
+
+def next_term() -> Rows:
+    (ranker,) = recorded(RankerConfig.at(**_OEIS))
+    last = ranker.details["last"]
+    names = {"network": "network", "algebra": "algebra", "network_algebra": "network and algebra"}
+    names["network_algebra_lookup"] = "with the look-up too"
+    for part, remark in ((last, ""), (last["without_twins"], f"; the {last['without_twins']['n']:,} without a twin")):
+        for source in filter(part.__contains__, names):
+            scores = part[source]
+            yield {
+                "Sources": names[source] + remark,
+                "Top-1": f"{scores['top_1']:.1%}",
+                "Top-10": f"{scores['top_10']:.1%}",
+                "Confidence ≥ 0.9": f"{scores['sure'] / part['n']:.1%}",
+                "Of those, right": f"{scores['sure_right'] / scores['sure']:.1%}",
+            }
+
+
+def own_task() -> Rows:
+    """The task is defined in its notebook, so its records are read as they are."""
+    records = [json.loads(path.read_bytes()) for path in sorted(recorded_dir().glob("gcd-*.json"))]
+    for positions in ("coupled", "nope", "rope", "fire"):
+        wanted = {"positions": positions, "sampler": "default", "far_size": 8}
+        shares = [one["metrics"]["far_corner"] for one in records if wanted.items() <= one["config"].items()]
+        yield {"Positions": f"`{positions}`", "Right": f"{median(shares):.1%} [{min(shares):.1%}, {max(shares):.1%}]"}
+
+
+_TABLES: list[Callable[[], Rows]] = [sparse_data, exact_answers, position_coupling, windows, from_examples]
+_TABLES += [intseqbert, next_term, own_task]
+
+
+def rewritten(text: str) -> str:
+    tables = {table.__name__: table for table in _TABLES}
+
+    def filled(marked: re.Match[str]) -> str:
+        return f"<!-- {marked[1]} -->\n{text_table(list(tables[marked[1]]())).data}\n<!-- end -->"
+
+    return re.sub(r"(?s)<!-- (\w+) -->\n.*?<!-- end -->", filled, text)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(rewritten(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
