@@ -47,4 +47,5 @@ def paper_steps(_: Peers) -> Iterator[str]:
         with _Counter() as counter:  # type: ignore[no-untyped-call]
             stepper.gradient(pieces)
         milliseconds = 1000 * measure(partial(_batches, config)).seconds / _STEPS
-        yield f"{counter.count:,} operators that are no views, and {milliseconds:.1f} ms for the batches: {name}"
+        operators = f"{counter.count:,} operators that are no views, in {len(pieces)} pieces"
+        yield f"{name}: {operators}; {milliseconds:.1f} ms for the batches"

@@ -17,6 +17,7 @@ from arith_core.sequences.solver.sums import sum_at, sum_over
 _WRONG_HEAD = 0.3  # the chance that a head's answer has nothing to do with the truth
 _RESIDUE_WEIGHT = 0.5
 _DENSE_LIMIT, _NEAREST = 30_000, 20
+_NARROW_BEAM = 5000
 _LN_10 = math.log(10)
 
 
@@ -37,6 +38,8 @@ def solve(belief: Belief, top: int = 10, beam: int = 20_000) -> list[Solution]:
         residue_scores = sum_over(belief, np.log(likelihood), low, len(sizes))
     else:
         graph = graph_of(belief.moduli)
+        # In a narrow window the primes have much to spare, so the true way is seldom far down the beam.
+        beam = min(beam, max(_NARROW_BEAM, math.isqrt(math.isqrt(high - low))))
         found = search(graph.powers, pool(graph, likelihood), centre, high - low, beam, partial(_size_score, belief))
         sizes = sorted({*found, *range(centre, centre + _NEAREST)})
         logs = np.array([math.log10(size) for size in sizes])
