@@ -49,13 +49,14 @@ def cost(runs: list[Run]) -> dict[str, str]:
 def sparse_data() -> Rows:
     columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
     config = ModularConfig.at()
-    for name, changes, papers in [
+    rows: list[tuple[str, dict[str, Any], str]] = [
         ("N=16, `default`", {"sampler": "default"}, "1.2%"),
         ("N=16, `uni`", {"sampler": "uni"}, "99.7%"),
         ("N=16, `inv_sqrt`", {}, "99.8%"),
         ("N=16, `inv_sqrt`, `steps=12000`", {"steps": 12_000}, "99.8%"),
         ("N=32, `inv_sqrt`, `grow_from=4 steps=6000`", {"n_terms": 32, "grow_from": 4, "steps": 6000}, "99.5%"),
-    ]:
+    ]
+    for name, changes, papers in rows:
         runs = recorded(config, **changes)
         yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
     runs = recorded(ModularConfig.at("full", n_terms=16))
