@@ -25,6 +25,7 @@ from arith_core.training.task import Model
 
 LEAST_EXACT = 0.9  # on the longest examples; under it, no rule is claimed
 _CURVE_SIZE, _PAIRS_PER_PART = 200, 200
+_SHARE_AS_THEY_OCCUR = 0.15
 
 
 class PairsTask(Task[Model, Batch]):
@@ -68,6 +69,16 @@ class WindowBatch(NamedTuple):
     targets: Tensor  # [windows]
 
 
+def _evened_out(counts: NDArray[np.intp]) -> NDArray[np.float64]:
+    """A long problem fails on its rarest case, so rare cases are drawn far more often than they occur.
+
+    Some draws still follow the counts: else a case that every example has would be lost among thousands of others.
+    """
+    flattened = counts**0.25
+    as_they_occur = counts * flattened.sum() / counts.sum()
+    return np.asarray((1 - _SHARE_AS_THEY_OCCUR) * flattened + _SHARE_AS_THEY_OCCUR * as_they_occur)
+
+
 class FoundWindowTask(PairsTask[FoundWindowModel, WindowBatch]):
     @cached_property
     def layout(self) -> Layout:
@@ -90,8 +101,7 @@ class FoundWindowTask(PairsTask[FoundWindowModel, WindowBatch]):
             _, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
             windows.append(torch.from_numpy(with_stage(stage, seen[rows])))
             targets.append(torch.from_numpy(writers.target[rows]).long())
-            # A long problem fails on its rarest case, so rare cases are drawn far more often than they occur.
-            weights.append(counts ** (0.25 if found.explains else 1.0))
+            weights.append(_evened_out(counts) if found.explains else counts)
         running = np.cumsum(np.concatenate(weights))
         return WindowBatch(torch.cat(windows), torch.cat(targets)), running / running[-1]
 
