@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arith_core._integers import digits_of
 from arith_core.sequences.oeis.files import TermTable
 from arith_core.sequences.predictor.guess.formula import bits_of
+from arith_core.sequences.predictor.reading.entry import written
 
 Ints = NDArray[np.int64]
 KEY_TERMS = 5
@@ -37,11 +37,8 @@ class Match(NamedTuple):
         return self.factor == 1 and self.shift == 0
 
     def reason(self) -> str:
-        def text(number: Fraction) -> str:
-            return digits_of(number.numerator) + (f"/{digits_of(number.denominator)}" if number.denominator > 1 else "")
-
-        factor = "" if self.factor == 1 else f"{text(self.factor)} * "
-        shift = f" {'-' if self.shift < 0 else '+'} {text(abs(self.shift))}" if self.shift else ""
+        factor = "" if self.factor == 1 else f"{written(self.factor)} * "
+        shift = f" {'-' if self.shift < 0 else '+'} {written(abs(self.shift))}" if self.shift else ""
         transform = f" of the transform ({self.disguise})" if self.disguise else ""
         name = f": {self.name}" if self.name else ""
         return f"{self.length} terms{transform} match {factor}{self.entry}{shift}{name}"

@@ -84,13 +84,17 @@ def _as_function(a: Frame, step: int, skipped: int) -> Frame:
 
 
 def _multiplicative(terms: Terms, step: int, skipped: int) -> Guess | None:
-    f, unit = dict(zip(range(1, step * len(terms), step), terms, strict=False)), terms[0]
-    f[step * (len(terms) - 1) + 1], target, checks = terms[-1], step * len(terms) + 1, []
+    f = {step * place + 1: term for place, term in enumerate(terms)}
+    unit = f[1]  # 0 for an additive function
+    target = step * len(terms) + 1
+    checks = []
 
     def combined(number: int) -> int | None:
         """Times f(1), in the multiplicative case."""
         u, v = _coprime_split(number)
-        return None if v == 1 or u not in f else f[u] * f[v] if unit else f[u] + f[v]
+        if v == 1 or u not in f:
+            return None
+        return f[u] * f[v] if unit else f[u] + f[v]
 
     for number, term in f.items():
         if number > 1 and (expected := combined(number)) is not None:

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,52 +32,57 @@ _HIGHEST_DEGREE, _MOST_FOR_A_PERIOD = 24, 2000
 _LONGEST_LAG, _HIGHEST_ORDER, _ROWS_TRIED = 72, 4, 5
 
 
+def _run_length(flags: Iterable[object]) -> int:
+    """How many are true before the first that is not."""
+    return sum(1 for _ in itertools.takewhile(bool, flags))
+
+
 def polynomial(terms: Terms) -> Guesses:
-    """By finite differences: some row of them ends in zeros."""
-    row, ends, best = list(terms), list[Number](), (0, list[Number]())
+    """By finite differences: some row of them ends in zeros. The last entries of the rows above then fix the rest."""
     highest_degree = _HIGHEST_DEGREE if are_whole(terms) else _HIGHEST_DEGREE // 4  # fractions are slow
-    while len(row) > best[0] and len(ends) <= highest_degree + 1:
-        zeros = sum(1 for _ in itertools.takewhile(lambda value: not value, reversed(row)))
-        if zeros > best[0]:
-            best = zeros, ends[:]
-        ends.append(row[-1])
+    row = list(terms)
+    last_entries: list[Number] = []
+    checked = n_constants = 0
+    while len(row) > checked and len(last_entries) <= highest_degree + 1:
+        n_zeros = _run_length(value == 0 for value in reversed(row))
+        if n_zeros > checked:
+            checked, n_constants = n_zeros, len(last_entries)
+        last_entries.append(row[-1])
         row = differences(row)
-    checked, ends = best
+    if not checked:
+        return
+    constants = last_entries[:n_constants]
 
-    def formula(frame: Frame) -> list[Rule]:
-        steps = n - (frame.first + len(terms) - 1)
-        newton = sum(
-            sympy.Rational(end) * sympy.rf(steps, order) / math.factorial(order) for order, end in enumerate(ends)
-        )
-        return [rule(frame(n), sympy.factor(sympy.expand(sympy.expand_func(newton))))]
+    def formula(a: Frame) -> list[Rule]:
+        """Newton's backward formula."""
+        steps_past_the_end = n - (a.first + len(terms) - 1)
+        binomials = (sympy.rf(steps_past_the_end, order) / math.factorial(order) for order in range(n_constants))
+        newton = sum(sympy.Rational(constant) * one for constant, one in zip(constants, binomials, strict=True))
+        return [rule(a(n), sympy.factor(sympy.expand(sympy.expand_func(newton))))]
 
-    if checked:
-        skipped = len(terms) - checked - len(ends)
-        yield Guess(
-            quotient(sum(ends), 1),
-            "polynomial",
-            formula,
-            checked,
-            least_bits(terms[skipped:], checked),
-            skipped,
-            len(ends),
-        )
+    skipped = len(terms) - checked - n_constants
+    bits = least_bits(terms[skipped:], checked)
+    yield Guess(quotient(sum(constants), 1), "polynomial", formula, checked, bits, skipped, n_constants)
 
 
 def periodic(terms: Terms) -> Guesses:
     """A period may be longer than a recurrence that could be fitted: only its repeat has to be seen."""
-    unseen, terms = max(0, len(terms) - _MOST_FOR_A_PERIOD), terms[-_MOST_FOR_A_PERIOD:]
-    count, best = len(terms), (2, 0)
-    for period in range(1, count - 2):
-        if count - period <= best[0]:
+    backwards = terms[-_MOST_FOR_A_PERIOD:][::-1]
+    period, n_repeated = 0, 2  # fewer than three repeated terms show nothing
+    for trial in range(1, len(backwards) - 2):
+        if len(backwards) - trial <= n_repeated:
             break
-        pairs = zip(reversed(terms), (terms[place] for place in range(count - period - 1, -1, -1)), strict=False)
-        repeats = sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], pairs))
-        best = max(best, (repeats, -period))
-    repeats, period = best[0], -best[1]
-    if period and 4 * repeats >= count - period:
-        bits, skipped = bits_of(terms[-repeats:]), unseen + count - repeats - period
-        yield Guess(terms[-period], "periodic", lambda a: [rule(a(n), a(n - period))], repeats, bits, skipped, period)
+        run = _run_length(map(operator.eq, backwards, itertools.islice(backwards, trial, None)))
+        if run > n_repeated:
+            period, n_repeated = trial, run
+    if not period or 4 * n_repeated < len(backwards) - period:
+        return
+
+    def formula(a: Frame) -> list[Rule]:
+        return [rule(a(n), a(n - period))]
+
+    skipped = len(terms) - n_repeated - period
+    yield Guess(terms[-period], "periodic", formula, n_repeated, bits_of(terms[-n_repeated:]), skipped, period)
 
 
 def _alternating(count: int) -> Series:
@@ -180,7 +186,7 @@ def _with_denominator(terms: Terms, lags: list[int]) -> Guess:
         return int(sum(weight * terms[place - lag] for lag, weight in weights.items()))
 
     places = range(len(terms) - 1, sum(lags) - 1, -1)
-    held = sum(1 for _ in itertools.takewhile(lambda place: expected(place) == terms[place], places))
+    held = _run_length(expected(place) == terms[place] for place in places)
 
     def formula(a: Frame) -> list[Rule]:
         return [rule(a(n), sympy.Add(*(weight * a(n - lag) for lag, weight in weights.items()), evaluate=False))]
