@@ -9,7 +9,7 @@ from helpers import STUDIES
 from arith_core._locations import pretrained_dir, recorded_dir
 from arith_core.training import Store
 
-RECORDS = {path.parent.name: path for path in sorted(pretrained_dir().glob("*/*.json"))}
+RECORDS = {path.stem: path for path in sorted(pretrained_dir().glob("*/*.json"))}
 ON_THE_OEIS = ("sequences", "ranker")
 
 
@@ -20,7 +20,7 @@ def test_each_is_a_recorded_run(name):
 
 @pytest.mark.parametrize("name", RECORDS)
 def test_the_weights_give_the_last_point_of_their_learning_curve(name, request):
-    if name in ON_THE_OEIS:
+    if name.startswith(ON_THE_OEIS):
         request.getfixturevalue("real_oeis")
     record = json.loads(RECORDS[name].read_text())
     config = STUDIES[record["study"]](**record["config"])
@@ -29,7 +29,7 @@ def test_the_weights_give_the_last_point_of_their_learning_curve(name, request):
         measured = task.validate(model)
     assert measured.keys() == record["history"][-1].keys() - {"step", "loss"}
     # Another CPU may round one or two borderline answers the other way, and `coupling` validates on only 100.
-    tolerance = 0.021 if name == "coupling" else 0.004
+    tolerance = 0.021 if name.startswith("coupling") else 0.004
     assert measured == pytest.approx({metric: record["history"][-1][metric] for metric in measured}, abs=tolerance)
 
 

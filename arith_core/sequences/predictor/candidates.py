@@ -17,7 +17,7 @@ from arith_core.sequences.predictor.ranking.evidence import Question
 from arith_core.sequences.predictor.ranking.shipped import rankings
 from arith_core.sequences.predictor.reading.entry import TOO_LARGE, Entry, as_term, check_limits
 from arith_core.sequences.predictor.reading.formats import parse_one
-from arith_core.sequences.predictor.verdict import Candidate, explained
+from arith_core.sequences.predictor.verdict import Candidate, explained, simplest_first
 
 MOST_AHEAD = 100
 _AT_ONCE = 512
@@ -101,7 +101,7 @@ def _continued(terms: list[Any], count: int, index: Index | None) -> tuple[Any, 
         question = Question(terms, [])
         if are_whole(terms):
             (ranking,) = rankings([question], index)
-            terms = [*terms, ranking.best]
+            terms = [*terms, simplest_first(ranking).best]
         else:
             terms = [*terms, fractional_candidates(question, 1, index)[0].value]
     return tuple(terms[n_known:])

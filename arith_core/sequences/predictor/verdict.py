@@ -9,10 +9,13 @@ from arith_core.sequences.predictor.explanation import Formula, simplest_true
 from arith_core.sequences.predictor.guess.closed import closed_form
 from arith_core.sequences.predictor.guess.formula import Guess
 from arith_core.sequences.predictor.ranking.evidence import Question
+from arith_core.sequences.predictor.ranking.scoring import SURE
 from arith_core.sequences.predictor.ranking.shipped import Ranking
 from arith_core.sequences.predictor.reading.entry import written
 
 _MOST_FORMULAS_COMPARED = 4
+_LONGEST_PUZZLE = 8  # terms
+_BITS_OF_A_CHECK = 4.0  # how much longer a rule may be, for each further term that tests it
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,26 @@ def best_formula(guesses: Sequence[Guess], question: Question, value: Any, first
     return None if found is None else (giving[found[0]], found[1])
 
 
+def simplest_first(ranking: Ranking) -> Ranking:
+    """A short list is usually a puzzle, which wants the simplest rule. The ranker knows only the OEIS, which does not.
+
+    So unless the ranker is sure, the value of that rule changes places with its first choice.
+    """
+    evidence = ranking.evidence
+    before, after = evidence.question
+    if len(before) + len(after) > _LONGEST_PUZZLE or (after and not evidence.guesses_span_gap):
+        return ranking
+    whole_rules = [one for one in evidence.guesses if one.checked >= 2 and not (one.skipped or one.chain or one.typo)]
+    simplest = min(whole_rules, key=lambda one: one.cost - _BITS_OF_A_CHECK * one.checked, default=None)
+    is_simple = simplest is not None and simplest.cost <= _BITS_OF_A_CHECK * simplest.checked
+    if simplest is None or not is_simple or ranking.confidences[ranking.best] >= SURE:
+        return ranking
+    swap = {ranking.best: simplest.value, simplest.value: ranking.best}
+    return ranking._replace(confidences={swap.get(value, value): one for value, one in ranking.confidences.items()})
+
+
 def explained(ranking: Ranking, first: int, top: int) -> list[Candidate]:
+    ranking = simplest_first(ranking)
     best, *others = (_candidate(value, ranking, first) for value in list(ranking.confidences)[:top])
     guesses = ranking.evidence.guesses
     typo = next((guess.typo for guess in guesses if guess.typo and not guess.chain), None)
