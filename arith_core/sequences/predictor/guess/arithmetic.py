@@ -84,7 +84,7 @@ def _as_function(a: Frame, step: int, skipped: int) -> Frame:
 
 
 def _multiplicative(terms: Terms, step: int, skipped: int) -> Guess | None:
-    f = {step * place + 1: term for place, term in enumerate(terms)}
+    f: dict[int, int] = {step * place + 1: term for place, term in enumerate(terms)}
     unit = f[1]  # 0 for an additive function
     target = step * len(terms) + 1
     checks = []
