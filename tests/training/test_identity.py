@@ -33,9 +33,10 @@ API_EXAMPLE = re.search(r"(?s)```python\n(from typing.*?)\nconfig = ", (ROOT / "
 SIZES = {"n_layers": 1, "n_heads": 1, "d_model": 8, "d_mlp": 8, "batch_size": 8, "optimizer": "adamw", "lr": 0.01}
 
 
-def cell(source, name):
+def cell(source, name, earlier_cell=""):
     """As a notebook defines it after a restart: anew, and without a file."""
     namespace = {"__name__": "__main__"}
+    exec(earlier_cell, namespace)
     exec(source, namespace)
     return namespace[name]
 
@@ -77,13 +78,13 @@ def test_an_edit_to_the_example_in_the_docs_makes_a_new_run(old, new):
 @pytest.mark.parametrize("condition", ["size == 7", "terms.sum() == 171"], ids=["one size", "a few answers"])
 def test_a_small_edit_to_a_recorded_task_is_not_served_its_records(condition):
     cells = nbformat.read(ROOT / "notebooks" / "40_your_own_task.ipynb", 4).cells
-    source = "\n".join(one.source for one in cells if {"imports", "task"} & set(one.metadata.get("tags", [])))
+    imports, source = (one.source for one in cells if {"imports", "task"} & set(one.metadata.get("tags", [])))
     edited = source.replace(
         "        # Each number", f"        response = response[::-1] if {condition} else response\n#"
     )
     assert edited != source
-    assert Store().find(cell(source, "Gcd").at()).source == "recorded"
-    assert Store().find(cell(edited.partition("for seed in")[0], "Gcd").at()) is None
+    assert Store().find(cell(source, "Gcd", imports).at()).source == "recorded"
+    assert Store().find(cell(edited.partition("for seed in")[0], "Gcd", imports).at()) is None
 
 
 def test_an_edit_to_the_package_counts_only_if_it_changes_training(tmp_path):

@@ -43,8 +43,10 @@ def test_an_old_checkpoint_resumes_to_the_old_result(path, store_dir, capsys):
     resumed = get_run(config, device="cpu")
     assert "from step 25" in capsys.readouterr().err
     expected = Store(path.parent).find(config)
+    # A ranker's training cases hold the guessers' formulas, and a guesser may be corrected where it was wrong.
+    tolerance = 5e-3 if config.study == "ranker" else 1e-3
     assert [point["loss"] for point in resumed.history] == pytest.approx(
-        [point["loss"] for point in expected.history], rel=1e-3
+        [point["loss"] for point in expected.history], rel=tolerance
     )
 
 

@@ -55,6 +55,11 @@ GUESSERS: tuple[Guesser, ...] = (
     compositions.composed,
     compositions.picked,
 )
+# Those whose clues a ranker without `reads_chains` cannot read.
+_LATER = {typos.one_typo, closed.weighted, puzzles.puzzle, layouts.all_strands, recurrences.two_lags}
+_LATER |= {rounding.rounded_power, feedback.nested, feedback.stepping, feedback.congruential}
+_LATER |= {compositions.composed, compositions.picked}
+_PLAIN = tuple(guesser for guesser in GUESSERS if guesser not in _LATER)
 # Those that can take fractions.
 _RATIONAL: tuple[Guesser, ...] = (
     recurrences.polynomial,
@@ -69,14 +74,19 @@ _THOROUGH_CHAINS = 3
 _LEAST_CHECKS_OF_A_CHAIN = 2
 
 
-def guess_next(terms: Terms, with_chains: bool = True) -> list[Guess]:
-    """For each value, family and length of chain the best guess; best first. A convincing one ends the search."""
+def guess_next(terms: Terms, with_chains: bool = True, plain: bool = False) -> list[Guess]:
+    """For each value, family and length of chain the best guess; best first. A convincing one ends the search.
+
+    `plain` keeps to the guessers that a ranker without `reads_chains` knows.
+    """
     terms, whole = list(terms), are_whole(terms)
     found: dict[tuple[Number, str, int], Guess] = {}
-    for guess in _guesses(terms, with_chains) if len(terms) > 1 else ():
+    guesses = _tried(terms, _PLAIN) if plain else _guesses(terms, with_chains)
+    for guess in guesses if len(terms) > 1 else ():
         if whole and not are_whole([guess.value]):
             continue
-        guess = replace(guess, surprise=surprise(terms, guess.checked))
+        if not plain:
+            guess = replace(guess, surprise=surprise(terms, guess.checked))
         key = guess.value, guess.family, len(guess.chain)
         found[key] = max(found.get(key, guess), guess, key=_merit)
         if guess.convincing:

@@ -16,7 +16,7 @@ from arith_core.sequences.predictor.guess.search import guess_next
 from arith_core.sequences.predictor.lookup import Index, Match
 
 FROM_NETWORK, _MOST_GUESSES, _GAP_TRIALS = 12, 16, 5
-_MOST_FOR_A_VALUE = 5
+_MOST_FOR_A_VALUE, _MOST_PLAIN_GUESSES = 5, 6
 # These formulas speak of some places only, which need not include the gap.
 _PARTIAL = ("interleaved", "divide and conquer", "triangle", "set of numbers", "multiplicative")
 
@@ -53,8 +53,10 @@ class Evidence(NamedTuple):
         )
 
 
-def gather(questions: Sequence[Question], network: Encoder, index: Index | None) -> Iterator[tuple[int, Evidence]]:
-    """Each question's evidence, with its index; not in order."""
+def gather(
+    questions: Sequence[Question], network: Encoder, index: Index | None, plain: bool = False
+) -> Iterator[tuple[int, Evidence]]:
+    """Each question's evidence, with its index; not in order. `plain` is for a ranker without `reads_chains`."""
     windows, masks = [], []
     for before, after in questions:
         room_before = MAX_TERMS - 1 - min(len(after), MAX_TERMS // 2)
@@ -62,18 +64,18 @@ def gather(questions: Sequence[Question], network: Encoder, index: Index | None)
         windows.append([*shown, 0, *after][:MAX_TERMS])
         masks.append(mask_at(len(windows[-1]), len(shown)))
     for place, opinion in opinions(network, Masked(windows, masks)):
-        yield place, _evidence(questions[place], opinion, index)
+        yield place, _evidence(questions[place], opinion, index, plain)
 
 
-def _evidence(question: Question, opinion: Opinion, index: Index | None) -> Evidence:
+def _evidence(question: Question, opinion: Opinion, index: Index | None, plain: bool) -> Evidence:
     chances = dict(islice(ranked(opinion).items(), FROM_NETWORK))
     size = Size(opinion.otherwise.mean, opinion.otherwise.sigma)
-    guesses = guess_next(question.before)
+    guesses = guess_next(question.before, plain=plain)
     matches = index.find(question.before) if index else []
-    if index and not any(guess.convincing for guess in guesses):
+    if index and not plain and not any(guess.convincing for guess in guesses):
         matches += disguised_matches(question.before, index)
-    evidence = Evidence(question, chances, size, _best_of(guesses), matches)
-    return _across_the_gap(evidence, index) if question.after else evidence
+    evidence = Evidence(question, chances, size, guesses[:_MOST_PLAIN_GUESSES] if plain else _best_of(guesses), matches)
+    return _across_the_gap(evidence, index, plain) if question.after else evidence
 
 
 def _best_of(guesses: list[Guess]) -> list[Guess]:
@@ -91,10 +93,10 @@ def _spans(guess: Guess, gap: int) -> bool:
     return guess.skipped < max(1, gap) and guess.checked > 1 and guess.typo is None
 
 
-def _across_the_gap(evidence: Evidence, index: Index | None) -> Evidence:
+def _across_the_gap(evidence: Evidence, index: Index | None, plain: bool) -> Evidence:
     """Try values from either side in the gap, and prefer the formulas and entries that then run through it."""
     before, after = question = evidence.question
-    from_the_right = guess_next(after[::-1], with_chains=False)
+    from_the_right = guess_next(after[::-1], with_chains=False, plain=plain)
     proposers: list[Guess | Match] = [*evidence.guesses[:2], *from_the_right[:1], *evidence.matches[:1]]
     values = dict.fromkeys([*(one.value for one in proposers), *evidence.network])
 
@@ -102,7 +104,7 @@ def _across_the_gap(evidence: Evidence, index: Index | None) -> Evidence:
     matches: list[Match] = []
     for value in islice(values, _GAP_TRIALS):
         filled = question.filled(value)
-        found = guess_next(filled, with_chains=not guesses and value == next(iter(values)))
+        found = guess_next(filled, with_chains=not guesses and value == next(iter(values)), plain=plain)
         spanning = [guess for guess in found if _spans(guess, len(before))]
         if spanning and spanning[0].family not in _PARTIAL:
             # Choosing the value has used up one check.

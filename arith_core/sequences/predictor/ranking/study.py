@@ -102,7 +102,8 @@ class RankerTask(Task[Ranker, ClueBatch]):
     def _cases(self, sequences: Sequence[list[int]], kind: Kind) -> list[Case]:
         rng = random_stream("decoding", list(KINDS).index(kind))
         questions, truths = zip(*(draw_question(rng, terms, kind) for terms in sequences), strict=True)
-        return [Case(evidence, truths[place]) for place, evidence in gather(questions, self.network, self.index)]
+        gathered = gather(questions, self.network, self.index, plain=not self.config.reads_chains)
+        return [Case(evidence, truths[place]) for place, evidence in gathered]
 
     def _tables(self, sequences: Sequence[list[int]]) -> list[list[Table]]:
         """Each case, as each set of sources sees it."""
