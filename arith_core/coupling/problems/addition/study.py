@@ -47,8 +47,8 @@ _SCALES = {
     "full": _QUICK
     | _PAPERS_PROBLEM
     | {"d_model": 96, "d_head": 96, "d_mlp": 96, "orthogonal_start": True}
-    | {"steps": 4000, "batch_size": 32, "micro_batches": 4, "lr": 7e-3, "weight_decay": 0.1, "batched": "all"}
-    | {"grid_step": 5, "cell_size": 100, "test_size": 1000},
+    | {"steps": 4000, "batch_size": 24, "micro_batches": 4, "lr": 7e-3, "batched": "all"}
+    | {"grid_step": 5, "cell_size": 40, "test_size": 1000},
     "paper": PAPER
     | _PAPERS_PROBLEM
     | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40, "batched": "all"},

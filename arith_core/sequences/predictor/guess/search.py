@@ -7,11 +7,14 @@ from dataclasses import replace
 
 from arith_core.sequences.predictor.guess import (
     arithmetic,
+    binomial_sums,
     closed,
     compositions,
+    elementary,
     feedback,
     generating,
     layouts,
+    powers,
     puzzles,
     recurrences,
     rounding,
@@ -69,6 +72,8 @@ _RATIONAL: tuple[Guesser, ...] = (
     generating.algebraic,
 )
 _QUICK: tuple[Guesser, ...] = (recurrences.short, compositions.composed)
+# These look the terms up in a table that takes a moment to make, so they come last of all.
+_LAST: tuple[Guesser, ...] = (powers.two_powers, binomial_sums.binomial_sum, elementary.exponential_series)
 # So many of the simplest chains get every guesser, and the others only the quick ones.
 _THOROUGH_CHAINS = 3
 _LEAST_CHECKS_OF_A_CHAIN = 2
@@ -100,6 +105,8 @@ def _guesses(terms: Terms, with_chains: bool) -> Iterator[Guess]:
         yield from _tried(terms, (feedback.own_transform,))
     for number, chain in enumerate(chains(terms) if with_chains else ()):
         yield from _through(chain, terms, thorough=number < _THOROUGH_CHAINS or _is_rare(chain))
+    if with_chains and are_whole(terms):
+        yield from _tried(terms, _LAST)
 
 
 def _is_rare(chain: Chain) -> bool:

@@ -35,13 +35,14 @@ _LAPTOP: dict[str, Any] = {
     "n_heads": 2,
     "d_model": 32,
     "d_mlp": 64,
-    "steps": 3000,
+    "dropout": 0.1,
+    "steps": 1800,  # more make it too sure of itself
     "batch_size": 128,
     "optimizer": "adamw",
     "lr": 4e-3,
     "weight_decay": 0.1,
     "n_checks": 10,
-    "train_size": 8000,
+    "train_size": 12_000,
     "test_size": 10_000,
     "test_part": "test",
     "reads_chains": True,
@@ -54,7 +55,7 @@ class RankerConfig(CorpusConfig):
         "smoke": _LAPTOP | {"steps": 100, "batch_size": 32, "n_checks": 2, "train_size": 60, "test_size": 40},
         "quick": _LAPTOP | {"steps": 600, "train_size": 1500, "test_size": 1500},
         "laptop": _LAPTOP,
-        "paper": _LAPTOP | {"steps": 5000, "train_size": 16_000, "test_size": None},
+        "paper": _LAPTOP | {"steps": 2400, "train_size": 16_000, "test_size": None},
     }
 
     network: str  # the key of the shipped network, so that a new one makes new runs

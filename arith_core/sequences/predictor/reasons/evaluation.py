@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq, fmpq_series
 
+from arith_core._series import precision
 from arith_core.sequences.predictor.reasons.parsing import Statement
 from arith_core.sequences.predictor.reasons.vocabulary import FUNCTIONS, UndefinedError, divisors, whole
 
@@ -41,6 +42,7 @@ class Evaluator:
         names = {*string.ascii_lowercase, "T"} - {"n", "k", "d", "x"}
         sequences = {name: partial(self._term, name) for name in names}
         binders = {"Sum": self._sum, "Product": self._product, "over_divisors": _over_divisors, "least": _least}
+        binders |= {"coefficient": _coefficient}
         others = {"power": _power, "oo": _INFINITY, "is_term": self._is_term, "__builtins__": {}}
         scope = FUNCTIONS | sequences | binders | others | self._generating_functions | statement.constants
         if statement.is_of_series:
@@ -94,6 +96,13 @@ class Evaluator:
 
 def _over_divisors(summand: Callable[[fmpq], fmpq], number: fmpq) -> fmpq:
     return sum((summand(fmpq(divisor)) for divisor in divisors(whole(number))), _ZERO)
+
+
+def _coefficient(series_in: Callable[[fmpq_series], Any], power: fmpq) -> fmpq:
+    if power < 0:
+        raise UndefinedError
+    with precision(whole(power) + 2):
+        return fmpq(series_in(fmpq_series([0, 1]))[whole(power)])
 
 
 def _least(test: Callable[[fmpq], bool], low: fmpq) -> fmpq:

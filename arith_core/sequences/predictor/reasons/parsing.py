@@ -32,7 +32,7 @@ class Statement(NamedTuple):
 
 
 class _Binder(ast.NodeTransformer):
-    """Sums, products and searches get a function of their variable; powers get a function that checks the exponent."""
+    """Sums, searches and the like get a function of their variable; powers get one that checks the exponent."""
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
@@ -45,6 +45,8 @@ class _Binder(ast.NodeTransformer):
                 return _call("over_divisors", _function(variable, summand), number)
             case ast.Call(ast.Name("Sum" | "Product" as name), [part, ast.Name(variable), low, high]):
                 return _call(name, _function(variable, part), low, high)
+            case ast.Call(ast.Name("coefficient"), [series, power]):
+                return _call("coefficient", _function("x", series), power)
             case ast.Call(ast.Name("least"), [ast.BoolOp(_, [ast.Compare(ast.Name(variable), _, [low]), *tests])]):
                 all_tests = ast.BoolOp(ast.And(), [ast.Constant(True), *tests])
                 return _call("least", _function(variable, all_tests), low)
@@ -86,7 +88,7 @@ def parse_statement(text: str) -> Statement:
     test = _compiled(ast.parse(condition or "True", mode="eval").body)
 
     free_names = {name for code in (*sides, test) for name in code.co_names}
-    is_of_series = bool(re.search(r"\bx\b", text))
+    is_of_series = bool(re.search(r"\bx\b", text)) and "coefficient" not in free_names
     variables = ("n", "k") if "k" in free_names else ("n",) if is_of_series or re.search(r"\bn\b", text) else ()
     sequences = tuple(dict.fromkeys(re.findall(r"\b([a-z]|T)\(", text)))
     definition = re.match(r"([A-Z])\(x\) = (?!.*Product).*Sum\(", text)

@@ -153,3 +153,5 @@ FUNCTIONS |= {
     "round": lambda value: fmpq((value + fmpq(1, 2)).floor()),
     "diff": lambda series: series.derivative(),
 }
+_OF_A_SERIES = ("exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "asin", "atan", "asinh", "atanh")
+FUNCTIONS |= {name: operator.methodcaller(name) for name in _OF_A_SERIES}
