@@ -6,6 +6,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sympy.polys.ring_series import rs_atan, rs_cos, rs_exp, rs_sin, rs_tan
 
 from arith_core.sequences import is_true
 from arith_core.sequences.predictor.explanation import completed
@@ -40,7 +41,18 @@ def rooted_trees(a):
     return sum(weights[j - 1] * a[size - j] for j in range(1, size + 1)) // size
 
 
+def exponential_terms(function, count):
+    _, x = sympy.ring("x", sympy.QQ)
+    series = function(x, count)
+    return [int(series.get((power,), 0) * math.factorial(power)) for power in range(count)]
+
+
 CASES = [
+    ("generating function", exponential_terms(lambda x, m: rs_exp(rs_sin(rs_tan(x, x, m), x, m), x, m), 16)),
+    ("generating function", exponential_terms(lambda x, m: rs_tan(rs_atan(x, x, m) * rs_cos(x, x, m), x, m), 24)[1::2]),
+    ("closed form", first(12, lambda i: sum(math.comb(i, j) ** 5 * math.comb(i + j, j) for j in range(i + 1)), 0)),
+    ("closed form", first(12, lambda i: 13**i - i**11)),
+    ("closed form", first(30, lambda i: pow(11, i, i + 1))),
     ("polynomial", [99, -4, *first(12, lambda i: 3 * i**4 - i)]),
     ("periodic", ([3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7] * 2)[:22]),
     ("recurrence", first(12, sympy.fibonacci)),

@@ -265,3 +265,13 @@ def test_the_reported_sequences(reported):
         best = next_terms(map(int, case["given"]))[0]
         assert best.value == int(case["next"]), case["case"]
         assert best.reason == case["formula"] if case.get("formula", "").startswith("a(") else best.formula
+
+
+@pytest.mark.parametrize(
+    "test", [sympy.isprime, lambda number: not sympy.mobius(number)], ids=["composite", "squarefree"]
+)
+def test_no_prefix_of_a_classic_set_is_wrong_and_sure(test):
+    members = [number for number in range(2, 60) if not test(number)]
+    for count in range(6, 24):
+        best = next_terms(members[:count])[0]
+        assert best.value == members[count] or best.confidence < 0.9, count

@@ -106,9 +106,10 @@ def _remainder_at(power: _Power, modulus: _Power) -> Callable[[int], int]:
 def _forms(terms: Terms, first: int) -> Iterator[_Form]:
     if abs(terms[-1]) > len(terms) ** 3:
         yield from itertools.islice(_sums(terms, first), _MOST_TRIED)
-    if len(terms) > _REMAINDER_NUMBERS.stop + 2 and min(terms) >= 0:
-        if pair := _remainders().get(tuple(terms[number - first] for number in _REMAINDER_NUMBERS)):
-            yield _Form(_remainder_at(*pair), call("mod", *(power.written for power in pair)))
+    if len(terms) <= _REMAINDER_NUMBERS.stop + 2 or min(terms) < 0:
+        return
+    if pair := _remainders().get(tuple(terms[number - first] for number in _REMAINDER_NUMBERS)):
+        yield _Form(_remainder_at(*pair), call("mod", *(power.written for power in pair)))
 
 
 def two_powers(terms: Terms) -> Guesses:

@@ -6,6 +6,7 @@ import numpy as np
 
 from arith_core.sequences.predictor.ranking.clues import Clues, clues
 from arith_core.sequences.predictor.ranking.evidence import Evidence, Question
+from arith_core.sequences.predictor.ranking.rivals import rivals
 
 Kind = Literal["last", "short", "gap"]
 KINDS: dict[Kind, float] = {"last": 1, "short": 0.5, "gap": 0.08}  # questions, as a share of the part's size
@@ -20,11 +21,14 @@ class Case(NamedTuple):
 class Table(NamedTuple):
     clues: Clues
     right: int  # the row of the true term; 0 if no candidate is
+    rivals: list[int | None]
 
 
 def table_of(case: Case, sources: str) -> Table:
-    values, rows = clues(case.evidence.only(sources))
-    return Table(rows, 1 + values.index(case.truth) if case.truth in values else 0)
+    evidence = case.evidence.only(sources)
+    values, rows = clues(evidence)
+    right = 1 + values.index(case.truth) if case.truth in values else 0
+    return Table(rows, right, rivals(evidence, values))
 
 
 def draw_question(rng: np.random.Generator, terms: list[int], kind: Kind) -> tuple[Question, int]:

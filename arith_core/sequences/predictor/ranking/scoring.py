@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from arith_core.sequences.predictor.ranking.cases import Case, Table, table_of
 from arith_core.sequences.predictor.ranking.model import Ranker
+from arith_core.sequences.predictor.ranking.rivals import doubted
 from arith_core.sequences.scoring import BUCKETS, bucket_of
 
 SURE = 0.9
@@ -20,7 +21,8 @@ class Ranked(NamedTuple):
 
 def rank(model: Ranker, tables: Sequence[Table]) -> Ranked:
     ranks, confidence = [], []
-    for chances, table in zip(model.confidences([table.clues for table in tables]), tables, strict=True):
+    for own_chances, table in zip(model.confidences([table.clues for table in tables]), tables, strict=True):
+        chances = doubted(own_chances, table.rivals)
         ranks.append((chances >= chances[table.right - 1]).sum() if table.right else np.inf)
         confidence.append(chances.max(initial=0))
     return Ranked(np.array(ranks), np.array(confidence, dtype=float))

@@ -11,6 +11,7 @@ from arith_core.sequences.predictor.lookup import Index
 from arith_core.sequences.predictor.ranking.clues import clues
 from arith_core.sequences.predictor.ranking.evidence import Evidence, Question, gather
 from arith_core.sequences.predictor.ranking.model import Ranker
+from arith_core.sequences.predictor.ranking.rivals import doubted, rivals
 from arith_core.sequences.predictor.ranking.study import RankerConfig
 from arith_core.training.store import load_shipped
 
@@ -38,7 +39,8 @@ def ranked(evidence: Sequence[Evidence]) -> list[Ranking]:
     candidates = [clues(one) for one in evidence]
     all_chances = _ranker().confidences([one.clues for one in candidates])
     found = []
-    for own_evidence, (values, _), chances in zip(evidence, candidates, all_chances, strict=True):
+    for own_evidence, (values, _), own_chances in zip(evidence, candidates, all_chances, strict=True):
+        chances = doubted(own_chances, rivals(own_evidence, values))
         order = np.argsort(-chances, kind="stable")
         found.append(Ranking(own_evidence, {values[row]: round(float(chances[row]), 4) for row in order}))
     return found
