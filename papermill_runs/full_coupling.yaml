@@ -3,7 +3,7 @@
   parameters: {scale: full}
   grid: {seed: &seeds [0, 1, 2]}
 - train: coupling  # with our extensions
-  parameters: {scale: full, decoys: 24, sharpen: 1.7, weight_decay: 0.1}
+  parameters: {scale: full, decoys: 32, sharpen: 1.7, weight_decay: 0.1}
   grid: {seed: *seeds}
 - train: coupling
   parameters: {scale: full}

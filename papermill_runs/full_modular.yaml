@@ -30,7 +30,7 @@
   parameters: {scale: full, n_terms: 32, filler: 102}
   grid: {seed: *seeds}
 - train: modular  # each example 100 times
-  parameters: {scale: full, n_terms: 32, train_size: 40960}
+  parameters: {scale: full, n_terms: 32, train_size: 30720}
   grid: {seed: *seeds}
 - train: modular
   parameters: {scale: full, curriculum: hard, switch_share: 0.1}

@@ -30,11 +30,12 @@ SMOKE: Settings = LAPTOP | {
 }
 FULL: Settings = LAPTOP | {"n_heads": 2, "d_model": 64, "d_mlp": 128}
 # The largest N that each budget is for. A longer sum needs more steps to leave the plateau, and each step costs more.
+# Many small steps gave more precise angles than few large ones.
 FULL_BUDGETS: dict[int, Settings] = {
-    16: {"n_heads": 4, "steps": 5000, "batch_size": 512},
-    32: {"steps": 8000, "batch_size": 512},
-    64: {"n_layers": 4, "steps": 10_000, "batch_size": 384, "precision": "bf16"},
-    128: {"n_layers": 4, "steps": 12_000, "batch_size": 192, "precision": "bf16"},
+    16: LAPTOP | {"steps": 13_000},
+    32: {"steps": 24_000},
+    64: {"n_layers": 4, "steps": 28_000},
+    128: {"n_layers": 4, "steps": 24_000, "batch_size": 96},
 }
 # For a few minutes of a large GPU.
 HEADLINE: Settings = LAPTOP | {"n_layers": 4, "d_model": 128, "d_mlp": 512, "precision": "bf16", "lr": 2e-3}

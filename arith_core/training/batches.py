@@ -13,7 +13,7 @@ from arith_core.nn import Architecture
 Batch = TypeVar("Batch", bound=tuple[Tensor, ...])
 
 # Under this many numbers in a step's activations, a GPU waits for Python and not for its own arithmetic.
-_LIGHT_STEP = 2**30
+_LIGHT_STEP = 2**31
 _GPU_LENGTH_MULTIPLE = 32
 _META_MEMORY = 80 * 2**30  # the meta device stands in for a large GPU
 
@@ -41,10 +41,10 @@ def choose_cut(device: torch.device, arch: Architecture, n_tokens: int, micro_ba
     if device.type not in ("cuda", "meta"):
         return Cut(micro_batches)
     activations = activation_count(arch, n_tokens)
-    if activations < _LIGHT_STEP:
-        return Cut(1, _GPU_LENGTH_MULTIPLE)
     memory = torch.cuda.get_device_properties(device).total_memory if device.type == "cuda" else _META_MEMORY
     fitting = math.ceil(4 * activations / (memory / 2))
+    if activations < _LIGHT_STEP and fitting == 1:
+        return Cut(1, _GPU_LENGTH_MULTIPLE)
     # Two groups spare most of the padding, which a heavy step does pay for.
     return Cut(min(micro_batches, max(2, fitting)))
 

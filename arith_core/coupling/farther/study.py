@@ -19,7 +19,7 @@ from arith_core.training import random_stream
 
 class FartherSettings(ScratchpadSettings):
     sharpen: PositiveFloat = 1.0  # multiplies the attention scores, except in training
-    decoys: int = Field(default=0, ge=0, le=1000)  # in each training problem
+    decoys: int = Field(default=0, ge=0, le=1000)  # the most in a training problem
 
     @property
     def extended(self) -> bool:
@@ -41,12 +41,17 @@ class _FartherTask(ScratchpadTask):
 
     def batches(self, step: int) -> list[TokenBatch]:
         config, batches = self.config, super().batches(step)
-        if not config.decoys:
+        if not (count := self._n_decoys(step)):
             return batches
-        return with_decoys(batches, config.decoys, self.largest_ids, random_stream("decoys", config.seed, step))
+        return with_decoys(batches, count, self.largest_ids, random_stream("decoys", config.seed, step))
 
     def texts_of_step(self, step: int) -> list[str]:
-        return [text[self.config.decoys :] for text in super().texts_of_step(step)]
+        return [text[self._n_decoys(step) :] for text in super().texts_of_step(step)]
+
+    def _n_decoys(self, step: int) -> int:
+        """All, half and none in turn. A network that always met as many could rely on them, and tests have none."""
+        most = self.config.decoys
+        return (most, most // 2, 0)[step % 3]
 
 
 class _FartherAdditionArrayTask(_FartherTask, AdditionArrayTask):

@@ -37,14 +37,14 @@ _SCALES = {
     "quick": _LAPTOP | {"steps": 1500, "max_digits": 3, "test_digits": 5, "cell_size": 40, "test_size": 300},
     "laptop": _LAPTOP,
     "full": _LAPTOP
-    | {"d_model": 128, "d_head": 64, "d_mlp": 192, "orthogonal_start": True, "label_smoothing": 0.1}
-    | {"steps": 6000, "batch_size": 32, "micro_batches": 4, "lr": 5e-3, "batched": True}
-    | {"max_digits": 10, "test_digits": 20, "grid_step": 2},
+    | {"d_model": 96, "d_head": 64, "d_mlp": 192, "orthogonal_start": True, "label_smoothing": 0.1}
+    | {"steps": 6000, "batch_size": 16, "micro_batches": 3, "lr": 5e-3, "batched": True}
+    | {"max_digits": 10, "test_digits": 14, "grid_step": 2},
     "paper": PAPER
     | {"batch_size": 250, "micro_batches": 10, "train_size": 500_000, "lr": 5e-5, "batched": True}
     | {"max_digits": 10, "test_digits": 30, "max_id": 70, "max_operand_id": 35},
 }
-_SCALES["headline"] = _SCALES["full"] | HEADLINE
+_SCALES["headline"] = _SCALES["full"] | HEADLINE | {"test_digits": 20}
 
 
 class ProductConfig(ScratchpadSettings):
