@@ -9,7 +9,7 @@ from torch import nn
 from arith_core.batch.values import parse_value
 from arith_core.errors import DivergedError, UserError
 from arith_core.runs import load_network
-from arith_core.training import Config, Run, get_runs
+from arith_core.training import Config, Run, Store, get_runs
 from arith_core.training.formats import DamagedError, NewerFormatError
 from arith_core.viz.display import paragraph
 from arith_core.viz.tables import provenance
@@ -80,6 +80,13 @@ class Page:
         except (UserError, DivergedError) as error:
             self.skip(f"It cannot run with these parameters: {error}.")
             return None
+
+    def at_hand(self, groups: Mapping[str, Sequence[Config]]) -> dict[str, list[Run]]:
+        """Of runs too long to train on the way, those that are stored or recorded. A line names the missing groups."""
+        found = {label: [run for run in map(Store().find, configs) if run] for label, configs in groups.items()}
+        if missing := [label for label, runs in found.items() if not runs]:
+            print(f"Not run yet: {'; '.join(missing)}.")
+        return {label: runs for label, runs in found.items() if runs}
 
     def network(self, run: Run) -> nn.Module | None:
         """Or None, with a line that says how to get it: a record holds no weights, and few weights ship."""

@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+from fractions import Fraction
 
 import pytest
 import sympy
@@ -12,6 +13,7 @@ from arith_core.sequences import is_true
 from arith_core.sequences.predictor.explanation import completed
 from arith_core.sequences.predictor.guess import tables
 from arith_core.sequences.predictor.guess.formula import Frame, n
+from arith_core.sequences.predictor.guess.reshapings import reshapings
 from arith_core.sequences.predictor.guess.search import guess_next
 from arith_core.sequences.predictor.guess.transforms import linear_steps
 from arith_core.sequences.predictor.ranking.clues import FAMILIES, LATER_FAMILIES
@@ -243,3 +245,10 @@ def test_every_transform_is_undone_and_is_what_its_link_says(terms, from_one):
         b = step.frame_of_b(Frame())
         last = f"b({b.first + len(step.terms) - 1}) = {step.terms[-1]}"
         assert is_true(f"{completed(step.link(Frame(), b), given, 1).text}; {last}", given), step.name
+
+
+@pytest.mark.parametrize("terms", [[2, 3, 5, 7, 11, 13, 17], [1, 4, 9, 16, 25], [1, -2, 3, -4, 5]], ids=str)
+def test_a_fraction_is_carried_back_through_no_reshaping(terms):
+    steps = list(reshapings(terms))
+    assert steps
+    assert [step.restore(Fraction(41, 2)) for step in steps] == [None] * len(steps)

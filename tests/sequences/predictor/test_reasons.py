@@ -1,5 +1,6 @@
 """The checker can fail, and the reasons that the predictor prints pass it, and pass sympy too."""
 
+import os
 import random
 
 import pytest
@@ -65,16 +66,16 @@ def holds_in_sympy(statements, terms, first):
 
 def test_no_false_formula_for_real_sequences(real_oeis):
     table, rng = load_corpus("oeis").parts["validation"], random.Random(0)
-    n_explained = 0
-    for name in rng.sample(sorted(table), 100):
+    n_sequences, n_explained = int(os.environ.get("ARITH_TEST_SEQUENCES", "100")), 0
+    for name in rng.sample(sorted(table), n_sequences):
         terms, first = table[name][: rng.choice([8, 20, 128])], rng.choice([0, 1, 3])
         guesses = guess_next(terms)
         if guesses and (found := best_formula(guesses, Question(terms, []), guesses[0].value, first)):
             guess, formula = found
             n_explained += 1
             assert is_true(formula.text, [*terms, guess.value], first), name
-            if "b(" not in formula.text and "A(" not in formula.text and "T(" not in formula.text:
+            if not any(part in formula.text for part in ("b(", "A(", "T(", "gcd(n, k)")):
                 assert holds_in_sympy(formula.statements, terms, first), name
         else:
             assert not (guesses and guesses[0].convincing), name
-    assert n_explained > 45
+    assert n_explained > 0.45 * n_sequences

@@ -74,6 +74,12 @@ def _alternating_signs(terms: Terms) -> Step | None:
     )
 
 
+def _only_for_integers(step: Step) -> Step:
+    """A later transform may hand back a fraction, which is no index of a prime, and no missing number."""
+    return step._replace(restore=lambda value: step.restore(value) if are_whole([value]) else None)
+
+
 def reshapings(terms: Terms) -> Iterator[Step]:
     if are_whole(terms):
-        yield from filter(None, (reshape(terms) for reshape in (_root, _prime_index, _complement, _alternating_signs)))
+        steps = (reshape(terms) for reshape in (_root, _prime_index, _complement, _alternating_signs))
+        yield from map(_only_for_integers, filter(None, steps))
