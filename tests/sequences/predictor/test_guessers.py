@@ -252,3 +252,8 @@ def test_a_fraction_is_carried_back_through_no_reshaping(terms):
     steps = list(reshapings(terms))
     assert steps
     assert [step.restore(Fraction(41, 2)) for step in steps] == [None] * len(steps)
+
+
+def test_a_complement_is_not_taken_to_end_after_one_missing_number():
+    *given, following = continued([2, 4, 8, 10, 14, 16, 19, 21], lambda a: a[-8] + 22, 21)
+    assert guess_next(given)[0].value == following

@@ -48,19 +48,17 @@ def test_the_checkers_functions_agree_with_the_guessers_tables():
         assert [FUNCTIONS[name](number) for number in numbers] == table[numbers].tolist(), name
 
 
-def holds_in_sympy(statements, terms, first):
-    """An oracle for the formulas that have one rule in a and n, and then values."""
+def holds_in_sympy(rules, terms, first):
+    """An oracle for the formulas in a and n alone. It tries the first and last n at which a rule gives a known term."""
     a, n = sympy.Function("a"), sympy.Symbol("n")
-    known = dict(enumerate(terms, start=first))
-    rule, *others = statements
-    conditions = [one for one in others if one.has(n)]
-    for equation, indices in [(rule, list(known)[-3:]), *((one, [0]) for one in others if not one.has(n))]:
-        for index in indices:
-            if all(condition.subs(n, index) for condition in conditions) or not equation.has(n):
-                excess = (equation.lhs - equation.rhs).subs(n, index)
-                excess = excess.replace(a, lambda place: sympy.sympify(known.get(place, "unknown")))
-                if excess.is_number and excess != 0:
-                    return False
+    known = {a(place): term for place, term in enumerate(terms, start=first)}
+    for equation, conditions in rules:
+        applying = [index for index in range(first + len(terms)) if all(one.subs(n, index) for one in conditions)]
+        in_reach = [index for index in applying if equation.lhs.subs(n, index).atoms(a) <= known.keys()]
+        for index in in_reach[:3] + in_reach[-3:] if equation.has(n) else [0]:
+            excess = (equation.lhs - equation.rhs).subs(n, index).xreplace(known)
+            if excess.is_Rational and excess != 0:
+                return False
     return True
 
 
@@ -75,7 +73,7 @@ def test_no_false_formula_for_real_sequences(real_oeis):
             n_explained += 1
             assert is_true(formula.text, [*terms, guess.value], first), name
             if not any(part in formula.text for part in ("b(", "A(", "T(", "gcd(n, k)")):
-                assert holds_in_sympy(formula.statements, terms, first), name
+                assert holds_in_sympy(formula.rules, terms, first), name
         else:
             assert not (guesses and guesses[0].convincing), name
     assert n_explained > 0.45 * n_sequences

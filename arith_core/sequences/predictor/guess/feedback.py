@@ -139,6 +139,8 @@ def _own_transform(terms: Terms, transform: Transform) -> Guess | None:
     a = Series.of(terms)
 
     def formula(relation: Relation, frame: Frame) -> list[Rule]:
+        if not any(series is b for _, column in relation for series, _ in column):
+            return solved_for_term(relation, frame)
         link = step.link(frame, step.frame_of_b(frame))
         term = b.symbol(frame, n)
         ((equation, _),) = solved_for_term(relation, frame, term)

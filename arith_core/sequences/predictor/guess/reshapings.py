@@ -52,10 +52,13 @@ def _complement(terms: Terms) -> Step | None:
     if len(missing) < _LEAST_MISSING:
         return None
     following = terms[-1] + 1
+    are_single = all(after - before > 1 for before, after in itertools.pairwise(missing[len(missing) // 2 :]))
 
     def restore(next_missing: Number) -> int | None:
-        # If the very next number is left out, the one after it is taken to be there.
-        return None if next_missing < following else following + (next_missing == following)
+        if next_missing > following:
+            return int(following)
+        # If the very next number is left out, the one after it is there only if missing numbers come singly.
+        return following + 1 if next_missing == following and are_single else None
 
     def link(a: Frame, b: Frame) -> list[Rule]:
         is_missing = equal(call("is_term", sympy.Symbol(a.name), k), 0)
