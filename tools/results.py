@@ -49,18 +49,19 @@ def cost(runs: list[Run]) -> dict[str, str]:
 def sparse_data() -> Rows:
     columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
     config = ModularConfig.at()
+    for sampler, papers in (("inv_sqrt", "99.8%"), ("default", "1.2%")):
+        if runs := recorded(ModularConfig.at("full"), sampler=sampler):
+            name = f"N=16, `{sampler}`, `full`"
+            yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
     rows: list[tuple[str, dict[str, Any], str]] = [
         ("N=16, `default`", {"sampler": "default"}, "1.2%"),
         ("N=16, `uni`", {"sampler": "uni"}, "99.7%"),
         ("N=16, `inv_sqrt`", {}, "99.8%"),
-        ("N=16, `inv_sqrt`, `steps=12000`", {"steps": 12_000}, "99.8%"),
         ("N=32, `inv_sqrt`, `grow_from=4 steps=6000`", {"n_terms": 32, "grow_from": 4, "steps": 6000}, "99.5%"),
     ]
     for name, changes, papers in rows:
         runs = recorded(config, **changes)
         yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
-    runs = recorded(ModularConfig.at("full", n_terms=16))
-    yield {"Training": "N=16, `scale=full`", **cells(runs, columns), **cost(runs), "The paper": "99.8%"}
     shares = [chance(257, 0.01), chance(257, 0.005), 1 / 257]
     yield dict(zip("abcdefg", ["chance", *(f"{share:.1%}" for share in shares), "", "", ""], strict=True))
 
@@ -78,7 +79,7 @@ def position_coupling() -> Rows:
         ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
         ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), "nope"),
         ("addition, `full`: 10 × 10, and 30 × 30", CouplingConfig.at("full"), "rope"),
-        ("the same with `decoys=24 sharpen=1.5`", CouplingConfig.at("full", decoys=24, sharpen=1.5), ""),
+        ("the same with our extensions", CouplingConfig.at("full", decoys=32, sharpen=1.7, weight_decay=0.1), ""),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
     ]

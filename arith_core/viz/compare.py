@@ -1,7 +1,7 @@
 """Figures that set groups of runs side by side. A large mark is a median, and a small one is a seed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -115,4 +115,28 @@ def bars(values: Mapping[Any, float], xlabel: str, ylabel: str, title: str, mark
     axes.bar(list(values), list(values.values()), color=[look(int(key in marked))["color"] for key in values])
     axes.set(xlabel=xlabel, title=title)
     as_percent(axes, ylabel, full_range=False)
+    return figure
+
+
+class ComputePanel(NamedTuple):
+    runs: Sequence[Run]
+    metric: str
+    papers: Mapping[str, tuple[float, float]]  # each of the paper's models: its compute, and its accuracy
+
+
+@styled
+def accuracy_against_compute(by_title: Mapping[str, ComputePanel]) -> Figure:
+    figure, all_axes = panels(len(by_title), 5.0, 3.6)
+    for axes, (title, panel) in zip(all_axes, by_title.items(), strict=True):
+        values: dict[float, list[float]] = {}
+        for run in panel.runs:
+            compute = run.n_parameters * run.config.steps * run.config.batch_size
+            values.setdefault(compute, []).append(run.metrics[panel.metric])
+        _medians_and_seeds(axes, values, "ours", 0)
+        axes.scatter(*zip(*panel.papers.values(), strict=True), label="the paper's", **mark_look(1))
+        for name, point in panel.papers.items():
+            axes.annotate(name, point, xytext=(3, -14), textcoords="offset points", ha="right", color=GREY)
+        axes.set(xscale="log", xlabel="parameters × training examples", title=title)
+        as_percent(axes, "")
+    figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

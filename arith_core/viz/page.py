@@ -84,6 +84,7 @@ class Page:
     def at_hand(self, groups: Mapping[str, Sequence[Config]]) -> dict[str, list[Run]]:
         """Of runs too long to train on the way, those that are stored or recorded. A line names the missing groups."""
         found = {label: [run for run in map(Store().find, configs) if run] for label, configs in groups.items()}
+        self._only_records &= all(run.source == "recorded" for runs in found.values() for run in runs)
         if missing := [label for label, runs in found.items() if not runs]:
             print(f"Not run yet: {'; '.join(missing)}.")
         return {label: runs for label, runs in found.items() if runs}

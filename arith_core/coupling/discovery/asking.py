@@ -30,6 +30,8 @@ def ask(run: Run, query: str, *, store: Store | None = None, most_tokens: int = 
 
 class Answerer:
     def __init__(self, run: Run, store: Store) -> None:
+        if not isinstance(run, Run):
+            raise UserError(f"ask takes a run, and not {run!r:.40}; arith_core.runs.load_run opens one by its key")
         if not isinstance(run.config, LearnConfig) or run.config.method != "window":
             raise UserError(f"{run.key} is no run of `arith learn` with a window, so it takes no queries")
         self.known = set(run.details["trained_alphabet"])
