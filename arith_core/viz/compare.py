@@ -13,7 +13,15 @@ from arith_core.viz._curves import as_percent, draw_curves
 from arith_core.viz._style import GREY, line_look, look, mark_look, panels, styled
 from arith_core.viz.statistics import median
 
-__all__ = ["accuracy_against", "accuracy_rows", "bars", "curves", "samples_needed"]
+__all__ = [
+    "ComputePanel",
+    "accuracy_against",
+    "accuracy_against_compute",
+    "accuracy_rows",
+    "bars",
+    "curves",
+    "samples_needed",
+]
 
 Groups = Mapping[Any, Sequence[Run]]
 

@@ -49,12 +49,12 @@ def test_the_checkers_functions_agree_with_the_guessers_tables():
 
 
 def holds_in_sympy(rules, terms, first):
-    """An oracle for the formulas in a and n alone. It tries the first and last n at which a rule gives a known term."""
+    """An oracle for the formulas in a and n alone. It tries the first and last n at which a rule's terms are known."""
     a, n = sympy.Function("a"), sympy.Symbol("n")
-    known = {a(place): term for place, term in enumerate(terms, start=first)}
+    known = {a(place): sympy.Integer(term) for place, term in enumerate(terms, start=first)}
     for equation, conditions in rules:
         applying = [index for index in range(first + len(terms)) if all(one.subs(n, index) for one in conditions)]
-        in_reach = [index for index in applying if equation.lhs.subs(n, index).atoms(a) <= known.keys()]
+        in_reach = [index for index in applying if all(term.subs(n, index) in known for term in equation.atoms(a))]
         for index in in_reach[:3] + in_reach[-3:] if equation.has(n) else [0]:
             excess = (equation.lhs - equation.rhs).subs(n, index).xreplace(known)
             if excess.is_Rational and excess != 0:
