@@ -113,7 +113,7 @@ def moves(widget):
             text = area.input_value()
             if "\t" not in text and " " not in text:
                 continue  # a query, which is answered only after training
-            lines = B_FILE if " " in text else text.partition("\n")[2]
+            lines = B_FILE if " " in text else text.rpartition("\n")[0]
             for name, pasted in (("nonsense", NONSENSE), ("lines", lines), ("back", text)):
                 yield f"{number}-{name}", lambda area=area, pasted=pasted: paste(area, pasted)
         elif "train" in control.inner_text():
