@@ -64,7 +64,7 @@ class Config(BaseModel):
 
     steps: PositiveInt
     batch_size: PositiveInt
-    optimizer: Literal["adamw", "muon"] | Plugin
+    optimizer: Literal["adamw", "muon", "soap"] | Plugin
     lr: PositiveFloat
     beta2: float = Field(default=0.98, ge=0, lt=1)
     weight_decay: float = Field(default=0.0, ge=0)

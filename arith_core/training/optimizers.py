@@ -1,4 +1,4 @@
-"""AdamW, Muon and the learning-rate schedules."""
+"""The choice of optimizers, Muon, and the learning-rate schedules."""
 
 import math
 from collections import defaultdict
@@ -12,6 +12,7 @@ from arith_core._plugins import Plugin
 from arith_core.nn import Transformer
 from arith_core.training.batches import device_of
 from arith_core.training.config import Config
+from arith_core.training.soap import LONGEST_SIDE, Soap
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ_STEPS = 5
@@ -76,11 +77,11 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 
 def build_optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
-    """Muon takes only the matrices inside transformer blocks, and AdamW the rest."""
+    """Muon or SOAP takes the matrices that it suits, and AdamW the rest."""
     if isinstance(config.optimizer, Plugin):
         return [config.optimizer(list(model.parameters()), lr=config.lr, weight_decay=config.weight_decay)]
-    for_muon = _block_matrices(model) if config.optimizer == "muon" else []
-    taken = {id(weight) for weight in for_muon}
+    matrices = _suited_matrices(model, config.optimizer)
+    taken = {id(weight) for weight in matrices}
     rest = [weight for weight in model.parameters() if id(weight) not in taken]
     decayed = [weight for weight in rest if weight.ndim >= 2]
     biases_and_norms = [weight for weight in rest if weight.ndim < 2]
@@ -90,12 +91,19 @@ def build_optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optim
         betas=(0.9, config.beta2),
         fused=device_of(model).type in ("cpu", "cuda"),
     )
-    if not for_muon:
+    if not matrices:
         return [adamw]
-    return [adamw, Muon(for_muon, config.lr, config.weight_decay, bf16=config.precision == "bf16")]
+    if config.optimizer == "soap":
+        return [adamw, Soap(matrices, config.lr, config.weight_decay)]
+    return [adamw, Muon(matrices, config.lr, config.weight_decay, bf16=config.precision == "bf16")]
 
 
-def _block_matrices(model: nn.Module) -> list[Tensor]:
+def _suited_matrices(model: nn.Module, optimizer: str) -> list[Tensor]:
+    """For SOAP, all but the very large ones. For Muon, those inside transformer blocks."""
+    if optimizer == "adamw":
+        return []
+    if optimizer == "soap":
+        return [weight for weight in model.parameters() if weight.ndim == 2 and max(weight.shape) <= LONGEST_SIDE]
     bodies = [module for module in model.modules() if isinstance(module, Transformer)]
     return [weight for body in bodies for weight in body.blocks.parameters() if weight.ndim == 2]
 

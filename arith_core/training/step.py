@@ -143,6 +143,8 @@ class Stepper:
         promised = vars(type(self.task)).get("replayable", False) and not self.config.own_code()
         if not promised or self.device.type != "cuda" or self.ranks.total > 1 or self.execution.compile:
             return None
+        if self.config.optimizer == "soap":  # only some of its steps find new axes, so no one graph holds them all
+            return None
         for group in self._parameter_groups():
             # A number would be recorded into the graph for good. A tensor is read anew at each replay.
             group["lr"] = torch.tensor(self.config.lr, device=self.device)
