@@ -28,14 +28,15 @@ SMOKE: Settings = LAPTOP | {
     "n_terms": 3,
     "test_size": 500,
 }
-FULL: Settings = LAPTOP | {"n_heads": 2, "d_model": 64, "d_mlp": 128}
+# The error is mostly the optimizer's own noise. SOAP, many small steps and a long tail of low rates each lower it.
+FULL: Settings = LAPTOP | {"n_heads": 2, "batch_size": 48, "optimizer": "soap", "lr": 2e-3, "schedule": "one_cycle"}
+FULL |= {"weight_decay": 0.01, "clip": 0.3}
 # The largest N that each budget is for. A longer sum needs more steps to leave the plateau, and each step costs more.
-# Many small steps gave more precise angles than few large ones.
 FULL_BUDGETS: dict[int, Settings] = {
-    16: LAPTOP | {"steps": 13_000},
-    32: {"steps": 24_000},
-    64: {"n_layers": 4, "steps": 28_000},
-    128: {"n_layers": 4, "steps": 24_000, "batch_size": 96},
+    16: {"steps": 26_000},
+    32: {"steps": 22_000},
+    64: {"steps": 64_000},
+    128: {"steps": 40_000},
 }
 # For a few minutes of a large GPU.
 HEADLINE: Settings = LAPTOP | {"n_layers": 4, "d_model": 128, "d_mlp": 512, "precision": "bf16", "lr": 2e-3}

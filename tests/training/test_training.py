@@ -52,6 +52,18 @@ def test_a_resumed_run_ends_like_an_unbroken_one(study, optimizer, tmp_path, mon
     assert not list(broken.folder.glob("*checkpoint*"))
 
 
+def test_soap_resumes_between_two_turns_of_its_axes(tmp_path, monkeypatch):
+    config = TINY.replace(steps=25, n_checks=2, optimizer="soap")
+    unbroken, broken = Store(tmp_path / "unbroken"), Store(tmp_path / "broken")
+    get_run(config, store=unbroken, device="cpu")
+    with monkeypatch.context() as patch:
+        interrupt_at(patch, 14)
+        with pytest.raises(KeyboardInterrupt):
+            get_run(config, store=broken, device="cpu")
+    get_run(config, store=broken, device="cpu")
+    assert same_weights(broken, unbroken, config)
+
+
 @pytest.mark.parametrize("threshold", [{"switch_share": 0.25}, {"switch_loss": 0.9}])
 def test_a_curriculum_resumes_in_its_stage(threshold, tmp_path, monkeypatch):
     config = ModularConfig.at("smoke", steps=40, n_checks=2, curriculum="hard", **threshold)

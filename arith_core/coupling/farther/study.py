@@ -1,6 +1,6 @@
 """The public configs for addition and multiplication: the paper's settings, with `sharpen` and `decoys` added."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
@@ -15,6 +15,8 @@ from arith_core.coupling.task import ScratchpadTask
 from arith_core.coupling.tokens import TokenBatch
 from arith_core.nn import Positions
 from arith_core.training import random_stream
+
+_EXTENDED_ADDITION = AdditionConfig.scales["full"] | {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
 
 
 class FartherSettings(ScratchpadSettings):
@@ -64,6 +66,8 @@ class _FartherProductArrayTask(_FartherTask, ProductArrayTask):
 
 class CouplingConfig(FartherSettings, AdditionConfig):
     """The settings of multi-operand addition. docs/settings.md explains each."""
+
+    scales: ClassVar = {**AdditionConfig.scales, "full_extended": _EXTENDED_ADDITION}
 
     def task(self) -> ScratchpadTask:
         if not self.extended:

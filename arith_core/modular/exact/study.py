@@ -1,7 +1,7 @@
 """The public `ModularConfig`: the paper's study, growth, splits, and exact answers in the last evaluation."""
 
 import math
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 from torch import nn
@@ -10,14 +10,21 @@ from arith_core.modular.exact.logarithms import has_logarithms
 from arith_core.modular.exact.vernier import VOTES, Vernier
 from arith_core.modular.functions import sum_mod
 from arith_core.modular.samplers import Residues
+from arith_core.modular.scales import FULL, FULL_BUDGETS
 from arith_core.modular.scoring import tau_accuracy
 from arith_core.modular.split.study import SplitConfig
 from arith_core.modular.task import ModularTask
 from arith_core.training.streams import held_out_stream
 
+# The paper's longest sum at its largest modulus, with our extensions.
+_FULL_EXTENDED = FULL | FULL_BUDGETS[128] | {"n_terms": 128, "q": 974269, "micro_batches": 3}
+_FULL_EXTENDED |= {"grow_from": 4, "vernier": True, "vernier_base": 4}
+
 
 class ModularConfig(SplitConfig):
     """The settings of a sum, or of another function, mod q. docs/settings.md explains each."""
+
+    scales: ClassVar = {**SplitConfig.scales, "full_extended": _FULL_EXTENDED}
 
     vernier: bool = False  # the final evaluation also decodes exact sums and, where q allows, products
     vernier_base: int = Field(default=8, ge=2, le=1000)  # a smaller one takes more passes, and forgives larger errors

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from arith_core.sequences.predictor.guess import tables
 from arith_core.sequences.predictor.guess.expressions import OPERATORS, UNDEFINED, Expression, applied, values_of
 from arith_core.sequences.predictor.guess.formula import call, equal
+from arith_core.sequences.predictor.guess.hashing import Wrapped, hash_of
 from arith_core.sequences.predictor.guess.tables import Ints
 
-Hashes = NDArray[np.uint64]
 NUMBERS = np.arange(1, 65)  # the values of n at which every expression is known
 KEY_START, KEY_STOP = 4, 18  # those that make a sequence's key
 _PRIME, _NEXT_PRIME, _SQUARE = ("prime", "n"), ("prime", ("+", "n", 1)), ("*", "n", "n")
@@ -89,24 +89,15 @@ def _blocks() -> Iterator[_Block]:
     yield from (_Block(name, [combined, few]) for name in ("+", "-", "mod"))
 
 
-def key_of(rows: Ints) -> Hashes:
+def key_of(rows: Ints) -> Wrapped:
     """[rows, values] -> [rows]. Adding a line to a row, or scaling it, keeps its key."""
     bends = np.diff(rows, n=2)
     first_bend = bends[np.arange(len(bends)), (bends != 0).argmax(axis=1)]
     unit = np.gcd.reduce(bends, axis=1) * np.sign(first_bend)
-    return _hashed(bends // np.where(unit, unit, 1)[:, None])
+    return hash_of(bends // np.where(unit, unit, 1)[:, None])
 
 
-def _hashed(rows: Ints) -> Hashes:
-    return np.asarray(np.ascontiguousarray(rows).view(np.uint64) @ _mixers()[: rows.shape[1]])
-
-
-@cache
-def _mixers() -> Hashes:
-    return np.random.default_rng(0).integers(2**64, size=len(NUMBERS), dtype=np.uint64)
-
-
-def pattern_of(flags: NDArray[np.bool_]) -> Hashes:
+def pattern_of(flags: NDArray[np.bool_]) -> Wrapped:
     """[rows, 64] -> [rows]."""
     return np.packbits(flags, axis=1).view(np.uint64)[:, 0]
 
@@ -120,7 +111,7 @@ class Catalogue:
         values = np.concatenate(parts)  # [expressions, 64]
 
         # Of expressions with the same values, the simplest is kept.
-        _, distinct = np.unique(_hashed(values), return_index=True)
+        _, distinct = np.unique(hash_of(values), return_index=True)
         self._indices = np.sort(distinct[(values[distinct, KEY_START - 1 : KEY_STOP - 1] != UNDEFINED).all(axis=1)])
         values = values[self._indices]
         keys = key_of(values[:, KEY_START - 1 : KEY_STOP - 1])

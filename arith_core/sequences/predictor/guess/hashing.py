@@ -15,7 +15,8 @@ from arith_core.sequences.predictor.guess.formula import Terms, k, n
 
 Wrapped = NDArray[np.uint64]  # numbers modulo 2^64
 KEY_NUMBERS = range(4, 8)  # the values of n that a hash is made of
-_MIXERS = np.random.default_rng(0).integers(2**64, size=len(KEY_NUMBERS), dtype=np.uint64) | np.uint64(1)
+_MOST_VALUES = 64  # in one hash
+_MIXERS = np.random.default_rng(0).integers(2**64, size=_MOST_VALUES, dtype=np.uint64) | np.uint64(1)
 _FUNCTIONS: dict[str, Callable[..., int]] = {
     "binomial": math.comb,
     "factorial": math.factorial,
@@ -35,9 +36,9 @@ def wrapped(numbers: Iterable[int]) -> Wrapped:
     return np.array([number % 2**64 for number in numbers], dtype=np.uint64)
 
 
-def hash_of(values: Wrapped) -> Wrapped:
-    """[..., KEY_NUMBERS] -> [...]."""
-    return np.asarray(values @ _MIXERS)
+def hash_of(values: Wrapped | tables.Ints) -> Wrapped:
+    """[..., values] -> [...]."""
+    return np.asarray(values.view(np.uint64) @ _MIXERS[: values.shape[-1]])
 
 
 def hash_of_terms(terms: Terms, first: int) -> Wrapped:

@@ -74,8 +74,9 @@ def _hashes() -> Wrapped:
 
 def _sums(terms: Terms, first: int) -> Iterator[_Form]:
     """The hash is linear, so the hash of one power says what that of the other must be."""
+    wanted = hash_of_terms(terms, first)
     for divisor, sign in itertools.product(_DIVISORS, (1, -1)):
-        rest = np.uint64(divisor) * hash_of_terms(terms, first) - wrapped([sign]) * _hashes()  # [powers]
+        rest = np.uint64(divisor) * wanted - wrapped([sign]) * _hashes()  # [powers]
         for place in np.flatnonzero(np.isin(rest, _hashes()))[:1]:
             partner = int(np.argmax(_hashes() == rest[place]))
             yield _sum(_powers()[partner], _powers()[place], sign, divisor)
@@ -89,8 +90,8 @@ def _sum(one: _Power, other: _Power, sign: int, divisor: int) -> _Form:
 @cache
 def _remainders() -> dict[tuple[int, ...], tuple[_Power, _Power]]:
     """A power and a modulus, by their values at some n: more of them than a hash takes, since remainders are small."""
-    short = (1, n, n + 1, call("prime", n))
-    powers = [power for power in _powers() if power.exponent in short[1:] and not power.base.has(sympy.factorial)]
+    short = (n, n + 1, call("prime", n))
+    powers = [power for power in _powers() if power.exponent in short and not power.base.has(sympy.factorial)]
     moduli = [power for power in _powers() if power.exponent == 1 and not power.base.is_number]
     pairs = list(itertools.product(powers, moduli))
     for constant in map(sympy.Integer, range(2, _LARGEST_CONSTANT + 1)):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from arith_core.sequences.predictor.ranking.clues import Clues
 from arith_core.sequences.predictor.ranking.evidence import Evidence
 
-MOST_WITH_A_RIVAL = 0.75  # on the validation part, about so many of these answers are right
+MOST_WITH_A_RIVAL = 0.75  # a rough figure: of 8 validation cases much like these, 6 were right
 _LEAST_CHECKS = 3
 
 

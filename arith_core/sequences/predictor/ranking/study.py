@@ -36,7 +36,7 @@ _LAPTOP: dict[str, Any] = {
     "d_model": 32,
     "d_mlp": 64,
     "dropout": 0.1,
-    "steps": 1800,  # more make it too sure of itself
+    "steps": 1800,
     "batch_size": 128,
     "optimizer": "adamw",
     "lr": 4e-3,
