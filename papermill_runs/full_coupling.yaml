@@ -3,7 +3,7 @@
   parameters: {scale: full}
   grid: {seed: &seeds [0, 1, 2]}
 - train: coupling  # with our extensions
-  parameters: {scale: full, decoys: 32, sharpen: 1.7, weight_decay: 0.1}
+  parameters: {scale: full_extended}
   grid: {seed: *seeds}
 - train: coupling
   parameters: {scale: full}
@@ -20,7 +20,7 @@
   parameters: {scale: full, layout: no_leading_zeros}
   grid: {seed: *seeds}
 - train: multiplication  # with our extensions
-  parameters: {scale: full, decoys: 16, sharpen: 1.5}
+  parameters: {scale: full, decoys: 16}
 - train: coupling
   parameters: {scale: full}
   grid: {positions: [nope, fire]}

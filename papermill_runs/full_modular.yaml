@@ -2,7 +2,7 @@
 - train: modular
   parameters: {scale: full, n_terms: 128}
 - train: modular
-  parameters: {scale: full, n_terms: 128, grow_from: 4, q: 974269, vernier: true, vernier_base: 4}
+  parameters: {scale: full_extended}
 - train: modular
   parameters: {scale: full, n_terms: 64}
 - train: modular
@@ -17,12 +17,15 @@
 - train: modular
   parameters: {scale: full, alpha: 0.0}
   grid: {seed: *seeds}
-- train: modular  # the paper's count of examples for this problem: 1.75 million
-  parameters: &cost {scale: full, n_terms: 18, q: 3329, steps: 6800, batch_size: 256}
+- train: modular
+  parameters: {scale: laptop, alpha: 0.0}
   grid: {seed: *seeds}
+- train: modular  # 36,000 steps are the paper's count of examples for this problem
+  parameters: &cost {scale: full, n_terms: 18, q: 3329}
+  grid: {steps: [6000, 36000], seed: *seeds}
 - train: modular
   parameters: *cost
-  grid: {sampler: [default]}
+  grid: {steps: [6000, 36000], sampler: [default]}
 - train: modular
   parameters: {scale: full, sampler: uni}
   grid: {n_terms: [16, 32], seed: *seeds}
@@ -30,7 +33,7 @@
   parameters: {scale: full, n_terms: 32, filler: 102}
   grid: {seed: *seeds}
 - train: modular  # each example 100 times
-  parameters: {scale: full, n_terms: 32, train_size: 30720}
+  parameters: {scale: full, n_terms: 32, train_size: 10560}
   grid: {seed: *seeds}
 - train: modular
   parameters: {scale: full, curriculum: hard, switch_share: 0.1}
@@ -47,3 +50,6 @@
 - train: modular
   parameters: {scale: full}
   grid: {curriculum: [hard, both], switch_loss: [0.01, 0.001]}
+- train: modular  # Muon, for about as long as SOAP at N=16
+  parameters: {scale: laptop, steps: 13000, stage_counts: inv_sqrt}
+  grid: {seed: *seeds}

@@ -79,7 +79,7 @@ def position_coupling() -> Rows:
         ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
         ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), "nope"),
         ("addition, `full`: 10 × 10, and 30 × 30", CouplingConfig.at("full"), "rope"),
-        ("the same with our extensions", CouplingConfig.at("full", decoys=32, sharpen=1.7, weight_decay=0.1), ""),
+        ("the same with our extensions", CouplingConfig.at("full_extended"), ""),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
     ]

@@ -17,6 +17,7 @@ from arith_core.viz._curves import as_percent, draw_band, draw_curves, seeds_not
 from arith_core.viz._position_ids import parity_widget, position_ids, position_widget, product_widget
 from arith_core.viz._style import GREY, RED, line_look, panels, styled
 from arith_core.viz._widgets import live
+from arith_core.viz._writing import writing_widget
 from arith_core.viz.statistics import by_setting
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "position_ids",
     "position_widget",
     "product_widget",
+    "writing_widget",
 ]
 
 Groups = Mapping[str, Sequence[Run]]

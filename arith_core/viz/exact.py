@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from arith_core._integers import digits_of
 from arith_core.modular import calculate
-from arith_core.modular.exact.vernier import Pass
+from arith_core.modular.exact.vernier import Pass, Vernier
 from arith_core.modular.scoring import circle_distance
 from arith_core.viz._curves import as_percent
 from arith_core.viz._style import GREY, look, panels, styled
@@ -60,12 +60,12 @@ def accuracy_by_base(accuracy: Mapping[str, Mapping[int, float]], title: str) ->
     return figure
 
 
-def _answer_html(expression: str) -> str:
-    result = calculate(expression)
+def _answer_html(expression: str, vernier: Vernier | None) -> str:
+    result = calculate(expression, vernier)
     verdict = "right" if result.correct else "<b>WRONG</b>"
     return f"<p>= <b>{digits_of(result.answer)}</b> ({verdict})<br>Method: {html.escape(result.method)}.</p>"
 
 
-def calculator_widget(expression: str = "5+9+200 mod 257") -> ipywidgets.VBox:
+def calculator_widget(expression: str = "5+9+200 mod 257", vernier: Vernier | None = None) -> ipywidgets.VBox:
     box = ipywidgets.Text(expression, description="expression", continuous_update=False, layout={"width": "40em"})
-    return live(_answer_html, expression=box)
+    return live(lambda expression: _answer_html(expression, vernier), expression=box)

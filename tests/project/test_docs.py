@@ -44,7 +44,7 @@ def headline_figures():
     one_epoch |= {"lr": 0.003, "n_checks": 20, "test_part": "validation", "test_size": None, "next_size": 0}
     r = recorded(SequencesConfig.at(**SequencesConfig.RECORDED_CORPUS), "r_totient", **one_epoch)
     baselines = max(recorded(product, "far_corner", positions=name) for name in ("nope", "rope", "fire"))
-    extended = addition.replace(decoys=32, sharpen=1.7, weight_decay=0.1)
+    extended = CouplingConfig.at("full_extended")
     worst = min(recorded(extended, "far_corner", [seed]) for seed in range(3))
     with_a_rule = [task for group, tasks in BENCHMARK.items() if group != "beyond a window" for task in tasks]
     assert len(with_a_rule) == 15

@@ -5,8 +5,10 @@ import re
 
 import numpy as np
 import pytest
+import torch
 
-from arith_core.coupling import HandmadeAdder, MultiplicationConfig, shipped_decoder, write_addition
+from arith_core.coupling import CouplingConfig, HandmadeAdder, MultiplicationConfig, shipped_decoder, write_addition
+from arith_core.runs import load_network
 from arith_core.training import Store
 from arith_core.viz import any_length, coupling
 from arith_core.viz._style import to_png
@@ -115,3 +117,31 @@ def test_map_widget_shows_the_chosen_variant():
     assert image.value == to_png(coupling.accuracy_maps({"NoPE": runs[1:]}), dpi=90)
     mesh = coupling.accuracy_maps(runs).axes[0].collections[0]
     assert mesh.get_array().tolist() == runs[0].details["accuracy"]
+
+
+def writing(config, problem):
+    controls, text, _ = coupling.writing_widget(load_network(config), problem).children
+    return controls.children[0], text
+
+
+def test_the_shipped_network_adds_past_its_training_box():
+    operands = [7**power for power in range(12, 24)]
+    problem, text = writing(CouplingConfig.at("full_extended"), "+".join(map(str, operands)))
+    assert f"<b>{sum(operands)}</b> (right, as are all" in text.value
+    assert "<mark>" not in text.value
+    problem.value = "1+" + "9" * 40
+    assert "position IDs up to" in text.value
+
+
+def test_the_shipped_network_multiplies_past_its_training_box():
+    problem, text = writing(MultiplicationConfig.at("full"), f"{7**14}*{3**24}")
+    assert f"<b>{7**14 * 3**24}</b> (right, as are all" in text.value
+    problem.value = "<img>*3"
+    assert "<img" not in text.value
+
+
+def test_a_network_that_writes_nonsense_is_shown_as_wrong():
+    torch.manual_seed(0)
+    _, text, _ = coupling.writing_widget(CouplingConfig.at().build_model().eval(), "57+48+96").children
+    assert "<b>WRONG</b>: it is 201" in text.value
+    assert "<mark>" in text.value

@@ -7,7 +7,8 @@ import pytest
 from scipy.stats import binom
 
 from arith_core.errors import UserError
-from arith_core.modular import ModularConfig, StringsConfig
+from arith_core.modular import ModularConfig, StringsConfig, Vernier
+from arith_core.runs import load_network
 from arith_core.sequences import SequencesConfig
 from arith_core.training import Store, get_run
 from arith_core.viz import compare, exact, modular, run_table, sequences, spread, tasks
@@ -112,3 +113,12 @@ def test_spread_is_the_median_and_the_range():
     run = Store().find(ModularConfig.at())
     runs = [run.model_copy(update={"metrics": {"exact": value}}) for value in (0.9, 0.1, 0.2)]
     assert (spread(runs, "exact"), spread(runs[:1], "exact")) == ("20.0% [10.0%, 90.0%]", "90.0%")
+
+
+def test_the_calculator_widget_takes_a_long_sum_in_one_piece_with_the_long_network():
+    config = ModularConfig.at("full_extended")
+    vernier = Vernier(load_network(config), config.n_terms, config.vernier_base, votes=3)
+    terms = [7**power for power in range(128)]
+    _, text, _ = parts(exact.calculator_widget("+".join(map(str, terms)) + " mod 974269", vernier))
+    assert f"<b>{sum(terms) % 974269}</b> (right)" in text.value
+    assert "pieces" not in text.value

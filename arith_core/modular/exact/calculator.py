@@ -8,6 +8,7 @@ from arith_core._expressions import Expression, Negated, Node, Product, Sum, lim
 from arith_core.errors import UserError
 from arith_core.modular.exact.logarithms import check_prime
 from arith_core.modular.exact.shipped import shipped_vernier
+from arith_core.modular.exact.vernier import Vernier
 
 MOST_NUMBERS = 1000
 Rows = list[list[int]]
@@ -20,11 +21,11 @@ class Calculation:
     correct: bool  # by ordinary arithmetic, which is used for nothing else
 
 
-def calculate(expression: str) -> Calculation:
-    """Sums and products, followed by `mod q`. Products need a prime q."""
+def calculate(expression: str, vernier: Vernier | None = None) -> Calculation:
+    """Sums and products, followed by `mod q`. Products need a prime q. `vernier` replaces `shipped_vernier()`."""
     parsed = parse(expression)
     q = check_limits(parsed)
-    network = _Network(q)
+    network = _Network(q, vernier or shipped_vernier())
     # A lone number is a sum of one term, so that the network still finds its residue.
     has_operation = any(isinstance(node, Sum | Product) for node in walk(parsed.tree))
     (answer,) = network.values([parsed.tree if has_operation else Sum((parsed.tree,))])
@@ -45,8 +46,8 @@ def check_limits(expression: Expression) -> int:
 class _Network:
     """Works a tree out from its leaves. All the operations at one depth go to the network together."""
 
-    def __init__(self, q: int) -> None:
-        self.q, self.vernier = q, shipped_vernier()
+    def __init__(self, q: int, vernier: Vernier) -> None:
+        self.q, self.vernier = q, vernier
         self.steps: dict[str, None] = {}  # what was done, each once and in order
 
     def values(self, nodes: Sequence[Node]) -> list[int]:
