@@ -48,29 +48,37 @@ def cost(runs: list[Run]) -> dict[str, str]:
 
 def sparse_data() -> Rows:
     columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
-    config = ModularConfig.at()
-    for sampler, papers in (("inv_sqrt", "99.8%"), ("default", "1.2%")):
-        if runs := recorded(ModularConfig.at("full"), sampler=sampler):
-            name = f"N=16, `{sampler}`, `full`"
-            yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
-    rows: list[tuple[str, dict[str, Any], str]] = [
-        ("N=16, `default`", {"sampler": "default"}, "1.2%"),
-        ("N=16, `uni`", {"sampler": "uni"}, "99.7%"),
-        ("N=16, `inv_sqrt`", {}, "99.8%"),
-        ("N=32, `inv_sqrt`, `grow_from=4 steps=6000`", {"n_terms": 32, "grow_from": 4, "steps": 6000}, "99.5%"),
+    at = ModularConfig.at
+    rows = [
+        ("N=16, `full`", at("full"), "99.8%"),
+        ("N=16, `full`, `sampler=default`", at("full", sampler="default"), "1.2%"),
+        ("N=32, `full`", at("full", n_terms=32), "99.5%"),
+        ("N=64, `full`", at("full", n_terms=64), "98.9%"),
+        ("N=128, `full`", at("full", n_terms=128), "96.1%"),
+        ("N=128, q=974269, grown: `full_extended`", at("full_extended"), "93.3%"),
+        ("N=16", at(), "99.8%"),
+        ("N=16, `sampler=uni`", at(sampler="uni"), "99.7%"),
+        ("N=16, `sampler=default`", at(sampler="default"), "1.2%"),
+        ("N=16, `steps=13000 stage_counts=inv_sqrt`", at(steps=13000, stage_counts="inv_sqrt"), "99.8%"),
     ]
-    for name, changes, papers in rows:
-        runs = recorded(config, **changes)
+    for name, config, papers in rows:
+        runs = recorded(config)
         yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
     shares = [chance(257, 0.01), chance(257, 0.005), 1 / 257]
-    yield dict(zip("abcdefg", ["chance", *(f"{share:.1%}" for share in shares), "", "", ""], strict=True))
+    yield dict(zip("abcdefg", ["chance at q=257", *(f"{share:.1%}" for share in shares), "", "", ""], strict=True))
 
 
 def exact_answers() -> Rows:
-    runs = recorded(ModularConfig.at(), q=974269, vernier=True)
+    networks = {
+        "N=128, `full_extended`": recorded(ModularConfig.at("full_extended")),
+        "N=16": recorded(ModularConfig.at(), q=974269, vernier=True),
+    }
     names = {"exact": "sum, in one pass", "vernier_sum": "sum, by vernier", "voted_sum": "sum, with 3 votes"}
     for metric, name in (names | {"vernier_product": "product, by vernier"}).items():
-        yield {"Mod 974269": name, **cells(runs, {metric: "Exact"}, ".2%")}
+        row = {"Exact, mod 974269": name}
+        for heading, runs in networks.items():
+            row |= cells(runs, {metric: heading}, ".2%")
+        yield row
 
 
 def position_coupling() -> Rows:

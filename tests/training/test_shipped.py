@@ -29,8 +29,8 @@ def test_the_weights_give_the_last_point_of_their_learning_curve(name, request):
         measured = task.validate(model)
     on_validation = {metric for metric in record["history"][-1] if not metric.startswith("train_")}
     assert measured.keys() == on_validation - {"step", "loss"}
-    # Another CPU may round one or two borderline answers the other way, and `coupling` validates on only 100.
-    tolerance = 0.021 if name.startswith("coupling") else 0.004
+    # Another CPU may round one or two borderline answers the other way, and these two validate on 100 or fewer.
+    tolerance = 0.021 if name.startswith(("coupling", "multiplication")) else 0.004
     assert measured == pytest.approx({metric: record["history"][-1][metric] for metric in measured}, abs=tolerance)
 
 
