@@ -17,6 +17,11 @@
 - train: modular
   parameters: {scale: full, alpha: 0.0}
   grid: {seed: *seeds}
+- train: lwe  # the largest N at which a secret of three ones is recovered
+  parameters: {scale: laptop, n_terms: 32, weight: 3}
+  grid:
+    seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
+    alpha: [0.0, 0.01]
 - train: modular
   parameters: {scale: laptop, alpha: 0.0}
   grid: {seed: *seeds}
