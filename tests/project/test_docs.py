@@ -37,22 +37,24 @@ def gcd_at_eight_terms(positions):
 
 def headline_figures():
     """For each notebook's row, the measured figures in it, in order."""
-    modular, small = ModularConfig.at(), ModularConfig.small("laptop", n_terms=12)
-    addition, product = CouplingConfig.at("full"), MultiplicationConfig.at()
+    small = ModularConfig.small("laptop", n_terms=12)
+    sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
+    sums += [recorded(ModularConfig.at("full", n_terms=64), "tau_05", [0])]
+    sums += [recorded(ModularConfig.at(sampler="default"), "tau_05")]
+    addition, product = CouplingConfig.at("full"), MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
     one_epoch = {"n_layers": 3, "d_model": 128, "d_mlp": 256, "steps": 4000, "batch_size": 48, "micro_batches": 4}
     one_epoch |= {"lr": 0.003, "n_checks": 20, "test_part": "validation", "test_size": None, "next_size": 0}
     r = recorded(SequencesConfig.at(**SequencesConfig.RECORDED_CORPUS), "r_totient", **one_epoch)
-    baselines = max(recorded(product, "far_corner", positions=name) for name in ("nope", "rope", "fire"))
+    rope = recorded(product, "far_corner", [0], positions="rope")
     extended = CouplingConfig.at("full_extended")
     worst = min(recorded(extended, "far_corner", [seed]) for seed in range(3))
     with_a_rule = [task for group, tasks in BENCHMARK.items() if group != "beyond a window" for task in tasks]
     assert len(with_a_rule) == 15
     shares = {
-        "10": [recorded(modular, "tau_1"), recorded(modular, "tau_1", sampler="default")],
         "11": [recorded(small, "tau_1", curriculum="hard", switch_share=0.1), recorded(small, "tau_1")],
         "20": [recorded(ParityConfig.at(), "far_corner")],
-        "22": [recorded(product, "box_corner"), recorded(product, "far_corner"), baselines],
+        "22": [recorded(product, "far_corner"), rope],
         "25": [min(recorded(LearnConfig.at(examples=task, far_sizes=[40, 100]), "exact_40") for task in with_a_rule)],
         "32": [recorded(ranker, sources, [0]) for sources in ("network_algebra", "network_algebra_lookup")],
         "40": [gcd_at_eight_terms("coupled"), gcd_at_eight_terms("nope")],
@@ -60,7 +62,8 @@ def headline_figures():
     adder = RelativeConfig.at(certify=True)
     assert recorded(adder, "sum_certified") == 1
     return {number: [f"{share:.0%}" for share in row] for number, row in shares.items()} | {
-        "14": [f"{recorded(modular, 'vernier_sum', q=974269, vernier=True):.1%}"],
+        "10": [f"{share:.1%}" for share in sums],
+        "14": [f"{recorded(ModularConfig.at('full_extended'), 'vernier_sum', [0]):.2%}"],
         "21": [f"{share:.1%}" for share in (recorded(addition, "far_corner"), recorded(extended, "far_corner"), worst)],
         "24": [f"{Store().find(adder).n_parameters:,}"],
         "31": [f"{r:.2f}".replace("-", "−")],
