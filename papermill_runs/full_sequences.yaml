@@ -6,4 +6,4 @@
 - train: sequences  # the network of `arith next`
   parameters: {scale: shipped_full, corpus: oeis}
 - train: sequences  # a fourteenth of the encoder's weights, as the paper's Small is of its Large
-  parameters: {scale: full, corpus: oeis, n_layers: 2, n_heads: 2, d_model: 64, d_mlp: 192}
+  parameters: {scale: full, corpus: oeis, n_layers: 2, n_heads: 2, d_model: 48, d_mlp: 96}

@@ -35,15 +35,14 @@ _SMOKE = LAPTOP | {
 }
 _AUTHORS_METHOD = {"head_weight": 0.1, "outward_window": True, "test_part": "test", "next_size": 10_000}
 FULL: dict[str, Any] = _AUTHORS_METHOD | {
-    "n_layers": 5,
-    "n_heads": 5,
-    "d_model": 160,
-    "d_mlp": 480,
-    "precision": "bf16",
-    "steps": 10_000,
-    "batch_size": 128,
+    "n_layers": 4,
+    "n_heads": 4,
+    "d_model": 128,
+    "d_mlp": 256,
+    "steps": 16_000,
+    "batch_size": 64,
     "micro_batches": 6,
-    "optimizer": "muon",
+    "optimizer": "soap",
     "lr": 3e-3,
     "weight_decay": 0.03,
     "warmup": 0.01,
@@ -51,7 +50,16 @@ FULL: dict[str, Any] = _AUTHORS_METHOD | {
     "n_checks": 40,
 }
 # The paper's Small network, for some minutes of a large GPU.
-_HEADLINE = FULL | {"n_layers": 6, "n_heads": 4, "d_model": 256, "d_mlp": 1024, "batch_size": 256, "lr": 2e-3}
+_HEADLINE = FULL | {
+    "n_layers": 6,
+    "d_model": 256,
+    "d_mlp": 1024,
+    "precision": "bf16",
+    "steps": 10_000,
+    "batch_size": 256,
+    "optimizer": "muon",
+    "lr": 2e-3,
+}
 _PAPER: dict[str, Any] = _AUTHORS_METHOD | {
     "activation": "relu",
     "final_norm": False,
