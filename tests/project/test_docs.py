@@ -7,6 +7,7 @@ from statistics import median
 import nbformat
 import pytest
 from helpers import ROOT, STUDIES
+from scipy.stats import fisher_exact
 
 from arith_core.coupling import (
     BENCHMARK,
@@ -16,7 +17,7 @@ from arith_core.coupling import (
     ParityConfig,
     RelativeConfig,
 )
-from arith_core.modular import ModularConfig
+from arith_core.modular import LweConfig, ModularConfig
 from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Store
 from tools import results
@@ -74,6 +75,17 @@ def test_the_readmes_headline_figures_are_those_of_the_records():
     rows = re.findall(r"(?m)^\| \[(\d\d)_\S+ \|(.*)", PAGES[0].read_text(encoding="utf-8"))
     figures = {number: re.findall(r"[\d.]+%(?! of q)|−[\d.]+|[\d,]+(?= parameters)", row) for number, row in rows}
     assert {number: row for number, row in figures.items() if row} == headline_figures()
+
+
+def test_the_readmes_recovered_secrets_are_those_of_the_records():
+    def n_recovered(alpha):
+        configs = LweConfig.at(n_terms=32, weight=3, alpha=alpha).vary(seed=range(20))
+        return sum(Store().find(config).metrics["recovered"] == 1 for config in configs)
+
+    regularised, plain = n_recovered(0.01), n_recovered(0.0)
+    p = fisher_exact([[regularised, 20 - regularised], [plain, 20 - plain]]).pvalue
+    sentence = f"{regularised} runs of 20 with it and {plain or 'none'} without (p = {p:.2f})"
+    assert sentence in PAGES[0].read_text(encoding="utf-8")
 
 
 def test_the_tables_of_results_are_those_of_the_records():
