@@ -92,10 +92,10 @@ def position_coupling() -> Rows:
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
     ]
     for name, config, baseline in problems:
-        if runs := recorded(config):
-            others = recorded(config, positions=baseline) if baseline else []
-            far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else "not run"
-            yield {"Box, and far corner": name, **cells(runs, columns), **cost(runs), "A baseline, far": far}
+        runs = recorded(config)
+        others = recorded(config, positions=baseline) if baseline else []
+        far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else "not run"
+        yield {"Box, and far corner": name, **cells(runs, columns), **cost(runs), "A baseline, far": far}
 
 
 def windows() -> Rows:
@@ -129,10 +129,12 @@ def intseqbert() -> Rows:
         "magnitude": "26.0, 93.7, 97.4, 7.4",
         "vanilla": "36.2, 85.7, 96.9, 2.4",
     }
-    for steps in (1000, 8000):
+    laptop = SequencesConfig.at(**_OEIS)
+    budgets = {"`full`": SequencesConfig.at("full", **_OEIS), "8,000 steps": laptop.replace(steps=8000)}
+    for budget, config in (budgets | {"1,000 steps": laptop}).items():
         for variant, theirs in papers.items():
-            runs = recorded(SequencesConfig.at(**_OEIS), variant=variant, steps=steps)
-            name = f"`{variant}`, {steps:,} steps"
+            runs = recorded(config, variant=variant)
+            name = f"`{variant}`, {budget}"
             yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": theirs}
 
 

@@ -51,12 +51,15 @@ Curves = Mapping[str, Mapping[float, float]]  # for each model, its MMA at some 
 
 @styled
 def curves_by_epoch(ours: Curves, theirs: Curves, runs: Sequence[Run]) -> Figure:
+    """A model has one colour on both sides, and may be missing from either."""
     figure, (axes,) = panels(1, 7.5, 3.8)
-    for index, name in enumerate(ours):
-        own = look(index)
-        axes.plot(*zip(*ours[name].items(), strict=True), **own | {"linestyle": "-"}, label=f"{name}, ours")
-        hollow = own | {"linestyle": ":", "markerfacecolor": "white"}
-        axes.plot(*zip(*theirs[name].items(), strict=True), **hollow, label=f"{name}, the author's Small")
+    for index, name in enumerate({**theirs, **ours}):
+        if name in ours:
+            solid = look(index) | {"linestyle": "-", "markevery": 0.1}
+            axes.plot(*zip(*ours[name].items(), strict=True), **solid, label=f"{name}, ours")
+        if name in theirs:
+            hollow = look(index) | {"linestyle": ":", "markerfacecolor": "white"}
+            axes.plot(*zip(*theirs[name].items(), strict=True), **hollow, label=f"{name}, the author's Small")
     axes.set(xscale="log", xlabel="epochs")
     axes.xaxis.set_major_formatter("{x:g}")
     as_percent(axes, "MMA, on validation data", full_range=False)

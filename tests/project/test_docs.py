@@ -40,7 +40,7 @@ def headline_figures():
     """For each notebook's row, the measured figures in it, in order."""
     small = ModularConfig.small("laptop", n_terms=12)
     sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
-    sums += [recorded(ModularConfig.at("full", n_terms=64), "tau_05", [0])]
+    sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
     sums += [recorded(ModularConfig.at(sampler="default"), "tau_05")]
     addition, product = CouplingConfig.at("full"), MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
