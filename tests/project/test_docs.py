@@ -44,9 +44,8 @@ def headline_figures():
     sums += [recorded(ModularConfig.at(sampler="default"), "tau_05")]
     addition, product = CouplingConfig.at("full"), MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
-    one_epoch = {"n_layers": 3, "d_model": 128, "d_mlp": 256, "steps": 4000, "batch_size": 48, "micro_batches": 4}
-    one_epoch |= {"lr": 0.003, "n_checks": 20, "test_part": "validation", "test_size": None, "next_size": 0}
-    r = recorded(SequencesConfig.at(**SequencesConfig.RECORDED_CORPUS), "r_totient", **one_epoch)
+    dual = SequencesConfig.at("full", **SequencesConfig.RECORDED_CORPUS)
+    r = recorded(dual, "r_totient", [0])
     rope = recorded(product, "far_corner", [0], positions="rope")
     extended = CouplingConfig.at("full_extended")
     worst = min(recorded(extended, "far_corner", [seed]) for seed in range(3))
@@ -67,6 +66,7 @@ def headline_figures():
         "14": [f"{recorded(ModularConfig.at('full_extended'), 'vernier_sum', [0]):.2%}"],
         "21": [f"{share:.1%}" for share in (recorded(addition, "far_corner"), recorded(extended, "far_corner"), worst)],
         "24": [f"{Store().find(adder).n_parameters:,}"],
+        "30": [f"{recorded(dual, metric, [0]):.1%}" for metric in ("mma", "top_1")],
         "31": [f"{r:.2f}".replace("-", "−")],
     }
 
