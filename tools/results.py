@@ -130,8 +130,12 @@ def intseqbert() -> Rows:
         "vanilla": "36.2, 85.7, 96.9, 2.4",
     }
     laptop = SequencesConfig.at(**_OEIS)
-    budgets = {"`full`": SequencesConfig.at("full", **_OEIS), "8,000 steps": laptop.replace(steps=8000)}
-    for budget, config in (budgets | {"1,000 steps": laptop}).items():
+    budgets = {
+        "`full`": SequencesConfig.at("full", **_OEIS),
+        "8,000 steps": laptop.replace(steps=8000),
+        "1,000 steps": laptop,
+    }
+    for budget, config in budgets.items():
         for variant, theirs in papers.items():
             runs = recorded(config, variant=variant)
             name = f"`{variant}`, {budget}"
