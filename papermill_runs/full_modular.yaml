@@ -43,7 +43,7 @@
 - train: modular
   parameters: {scale: full, curriculum: hard, switch_share: 0.1}
   grid: {seed: *seeds}
-- train: modular
+- train: modular  # the paper compares the outputs at q=974269, where a token's head is too large for one core
   parameters: {scale: full, n_terms: 32, output: token}
   grid: {seed: *seeds}
 - train: modular

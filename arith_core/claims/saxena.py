@@ -11,6 +11,7 @@ _COMPUTE = "3.2M × 100M"
 _METHOD: Settings = {"function": "sum", "q": 257, "sampler": "inv_sqrt", "filler": 0, "alpha": 1e-4}
 _METHOD = {**_METHOD, "embedding": "angular", "output": "angular", "curriculum": None}
 _METHOD = {**_METHOD, "grow_from": None, "train_fraction": None}
+_METHOD_AT_ANY_Q = {name: value for name, value in _METHOD.items() if name != "q"}
 _UNIFORM = {"sampler": "default"}
 _CURRICULA = [
     {"curriculum": mix, name: threshold}
@@ -52,7 +53,7 @@ def rows(evidence: Evidence) -> Iterator[Row]:
     yield sums("`inv_sqrt` beats `uni`, N=16", 10, (99.8, 99.7), 16, {"sampler": "uni"})
     yield sums("Any filler does as well as 0, N=32", 10, (100, 100), 32, {"filler": 102}, "tau_1", level=True)
     yield sums("100 repeats do as well as none, N=32", 10, (99.2, 99.2), 32, _repeated, level=True)
-    yield sums("An angle as output beats a token, N=32", 10, (99.5, 91.0), 32, {"output": "token"})
+    yield _token_output(evidence)
     yield sums("The fixed mix beats the best curriculum, N=16", 11, (99.8, 99.7), 16, lambda _: list(_CURRICULA))
     yield _sample_cost(evidence)
     yield sums("The regulariser is harmless: plain loss v. it, N=16", 12, (99.9, 99.8), 16, {"alpha": 0.0}, level=True)
@@ -67,6 +68,10 @@ def _unless(symbol: str, setting: str, papers: int) -> Callable[[Group], str]:
     return lambda group: "" if group[setting] >= papers else f"{symbol}={group[setting]}"
 
 
+def _unless_sum(group: Group, n_terms: int, q: int) -> str:
+    return "" if (group["n_terms"], group["q"]) == (n_terms, q) else f"N={group['n_terms']}, q={group['q']}"
+
+
 def _has_enough_data(group: Group) -> bool:
     """The paper's method sees each example ten times at most."""
     return group["train_size"] is None or 10 * group["train_size"] >= group.n_examples
@@ -76,14 +81,26 @@ def _repeated(group: Group) -> list[Settings]:
     return [{"train_size": group.n_examples // 100}]
 
 
+def _token_output(evidence: Evidence) -> Row:
+    """The paper's figures are for q=974269, where a token has far more to learn than at 257."""
+    comparison = Comparison(
+        "modular",
+        _METHOD_AT_ANY_Q,
+        {"output": "token"},
+        "tau_05",
+        smaller=lambda group: _unless_sum(group, 32, 974269),
+        fits=lambda group: 8 <= group["n_terms"] <= 32 and _has_enough_data(group),
+    )
+    return compared(evidence, "An angle as output beats a token, N=32", 10, (99.5, 91.0), _COMPUTE, comparison)
+
+
 def _sample_cost(evidence: Evidence) -> Row:
     row = Row("Fewer examples reach 90%, N=18", 11, "1.75M v. never", "3.2M × 1.75M")
     trials = []
-    for first in evidence.groups("modular", {name: value for name, value in _METHOD.items() if name != "q"}):
+    for first in evidence.groups("modular", _METHOD_AT_ANY_Q):
         second = evidence.changed(first, _UNIFORM)
         if second and first["n_terms"] <= 18 and first.n_examples <= _PAPERS_SAMPLE_COST:
-            smaller = "" if (first["n_terms"], first["q"]) == (18, 3329) else f"N={first['n_terms']}, q={first['q']}"
-            trials.append(Trial((first, second), smaller, works=first.median("tau_1") >= 0.9))
+            trials.append(Trial((first, second), _unless_sum(first, 18, 3329), works=first.median("tau_1") >= 0.9))
     if (trial := largest(trials, evidence)) is None:
         return row
     sparse, uniform = (group.median("tau_1") for group in trial.groups)

@@ -58,3 +58,12 @@ def test_runs_that_learned_nothing_or_had_unequal_budgets_change_no_verdict():
     store_runs(LARGE, [0.9] * 3)
     store_runs(LARGE.replace(sampler="uni", steps=10**6), [0.99] * 3)
     assert [row.verdict for row in scoreboard()] == before
+
+
+@pytest.mark.parametrize(("q", "verdict"), [(257, "partly"), (974269, "reproduced")])
+def test_the_token_output_is_judged_at_the_papers_modulus(q, verdict):
+    angles = LARGE.replace(n_terms=32, q=q)
+    store_runs(angles, [0.99] * 3)
+    store_runs(angles.replace(output="token"), [0.9] * 3)
+    row = row_of("An angle as output beats a token, N=32")
+    assert (row.verdict, row.runs[0]) == (verdict, angles.key)

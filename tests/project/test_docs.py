@@ -41,7 +41,7 @@ def headline_figures():
     small = ModularConfig.small("laptop", n_terms=12)
     sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
     sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
-    sums += [recorded(ModularConfig.at(sampler="default"), "tau_05")]
+    sums += [recorded(ModularConfig.at("full", sampler="default"), "tau_05", [0])]
     addition, product = CouplingConfig.at("full"), MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
     dual = SequencesConfig.at("full", **SequencesConfig.RECORDED_CORPUS)
