@@ -2,6 +2,9 @@
 - train: multiplication
   parameters: {scale: full}
   grid: {seed: &seeds [0, 1, 2]}
+- train: multiplication  # with decoys, which are our extension
+  parameters: {scale: full_extended}
+  grid: {seed: *seeds}
 - train: coupling  # with our extensions
   parameters: {scale: full_extended}
   grid: {seed: *seeds}
@@ -19,8 +22,6 @@
 - train: coupling
   parameters: {scale: full, layout: no_leading_zeros}
   grid: {seed: *seeds}
-- train: multiplication  # with our extensions
-  parameters: {scale: full, decoys: 16}
 - train: coupling
   parameters: {scale: full}
   grid: {positions: [nope, fire]}

@@ -90,11 +90,13 @@ def position_coupling() -> Rows:
         ("the same with our extensions", CouplingConfig.at("full_extended"), ""),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
+        ("the same with decoys", MultiplicationConfig.at("full_extended"), ""),
     ]
     for name, config, baseline in problems:
         runs = recorded(config)
         others = recorded(config, positions=baseline) if baseline else []
-        far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else "not run"
+        missing = "not run" if baseline else ""
+        far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else missing
         yield {"Box, and far corner": name, **cells(runs, columns), **cost(runs), "A baseline, far": far}
 
 

@@ -134,7 +134,7 @@ def test_the_shipped_network_adds_past_its_training_box():
 
 
 def test_the_shipped_network_multiplies_past_its_training_box():
-    problem, text = writing(MultiplicationConfig.at("full"), f"{7**14}*{3**24}")
+    problem, text = writing(MultiplicationConfig.at("full_extended"), f"{7**14}*{3**24}")
     assert f"<b>{7**14 * 3**24}</b> (right, as are all" in text.value
     problem.value = "<img>*3"
     assert "<img" not in text.value

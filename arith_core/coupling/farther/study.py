@@ -17,6 +17,7 @@ from arith_core.nn import Positions
 from arith_core.training import random_stream
 
 _EXTENDED_ADDITION = AdditionConfig.scales["full"] | {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
+_EXTENDED_PRODUCT = ProductConfig.scales["full"] | {"decoys": 16}
 
 
 class FartherSettings(ScratchpadSettings):
@@ -78,6 +79,8 @@ class CouplingConfig(FartherSettings, AdditionConfig):
 
 class MultiplicationConfig(FartherSettings, ProductConfig):
     """The settings of multiplication. docs/settings.md explains each."""
+
+    scales: ClassVar = {**ProductConfig.scales, "full_extended": _EXTENDED_PRODUCT}
 
     def task(self) -> ScratchpadTask:
         if not self.extended:
