@@ -54,7 +54,7 @@ def headline_figures():
     shares = {
         "11": [recorded(small, "tau_1", curriculum="hard", switch_share=0.1), recorded(small, "tau_1")],
         "20": [recorded(ParityConfig.at(), "far_corner")],
-        "22": [recorded(product, "far_corner"), rope],
+        "22": [recorded(product, "far_corner"), recorded(MultiplicationConfig.at("full_extended"), "far_corner"), rope],
         "25": [min(recorded(LearnConfig.at(examples=task, far_sizes=[40, 100]), "exact_40") for task in with_a_rule)],
         "32": [recorded(ranker, sources, [0]) for sources in ("network_algebra", "network_algebra_lookup")],
         "40": [gcd_at_eight_terms("coupled"), gcd_at_eight_terms("nope")],
