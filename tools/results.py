@@ -53,6 +53,7 @@ def sparse_data() -> Rows:
         ("N=16, `full`", at("full"), "99.8%"),
         ("N=16, `full`, `sampler=default`", at("full", sampler="default"), "1.2%"),
         ("N=32, `full`", at("full", n_terms=32), "99.5%"),
+        ("N=32, `full`, `filler=102`", at("full", n_terms=32, filler=102), ""),
         ("N=64, `full`", at("full", n_terms=64), "98.9%"),
         ("N=128, `full`", at("full", n_terms=128), "96.1%"),
         ("N=128, q=974269, grown: `full_extended`", at("full_extended"), "93.3%"),

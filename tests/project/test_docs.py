@@ -66,7 +66,11 @@ def headline_figures():
         "14": [f"{recorded(ModularConfig.at('full_extended'), 'vernier_sum', [0]):.2%}"],
         "21": [f"{share:.1%}" for share in (recorded(addition, "far_corner"), recorded(extended, "far_corner"), worst)],
         "24": [f"{Store().find(adder).n_parameters:,}"],
-        "30": [f"{recorded(dual, metric, [0]):.1%}" for metric in ("mma", "top_1")],
+        "30": [
+            f"{recorded(dual, metric, [0], variant=variant):.1%}"
+            for variant in ("dual", "vanilla")
+            for metric in ("mma", "top_1")
+        ],
         "31": [f"{r:.2f}".replace("-", "−")],
     }
 
