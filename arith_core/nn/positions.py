@@ -62,8 +62,9 @@ class Rotary(Positions):
     def rotate(self, x: Tensor, ids: Tensor) -> Tensor:
         phases = _phases(ids, x.shape[-1]).unsqueeze(1)  # [batch, 1, seq, d_head / 2]
         cos, sin = phases.cos(), phases.sin()
-        first, second = x.chunk(2, dim=-1)
-        turned = torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1)
+        # A pair (a, b), half a head apart, becomes (a·cos − b·sin, b·cos + a·sin). Whole heads multiply fastest.
+        partners = x.roll(x.shape[-1] // 2, dims=-1)
+        turned = x * torch.cat([cos, cos], dim=-1) + partners * torch.cat([-sin, sin], dim=-1)
         return turned.to(x.dtype)
 
 

@@ -69,3 +69,11 @@ def test_decoding_with_the_cache_agrees_with_starting_over(problem):
 def test_smoke_scale_learns(settings):
     metrics = get_run(StringsConfig.at("smoke", lr=1e-2, **settings)).metrics
     assert metrics["solved"] > 0.8 > 0.2 > metrics["constant"]
+
+
+@pytest.mark.parametrize("problem", ["recall", "polynomial_sum"])
+def test_skipping_the_prompts_outputs_leaves_the_loss_as_it_is(problem):
+    task = StringsConfig.at("smoke", problem=problem).task()
+    model, (batch,) = task.build_model(), task.batches(0)
+    of_every_token = model.losses(model(batch.tokens), batch.targets)
+    assert task.loss(model, batch).item() == pytest.approx(of_every_token[batch.scored].mean().item(), rel=1e-5)

@@ -29,8 +29,9 @@ class Decoder(nn.Module, ABC):
     @abstractmethod
     def choose(self, outputs: Tensor) -> Tensor: ...
 
-    def forward(self, tokens: Tensor, cache: KVCache | None = None) -> Tensor:
-        hidden = self.body(self.embed(tokens), cache=cache).hidden  # [batch, seq, d_model]
+    def forward(self, tokens: Tensor, cache: KVCache | None = None, only: Tensor | None = None) -> Tensor:
+        """[batch, seq, outputs]; or given `only`, indices into batch × seq, just those rows."""
+        hidden = self.body(self.embed(tokens), cache=cache, only=only).hidden
         outputs: Tensor = self.head(hidden)
         return outputs
 
@@ -55,7 +56,7 @@ class SymbolDecoder(Decoder):
         return vectors
 
     def losses(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        losses = functional.cross_entropy(outputs.flatten(0, 1), targets.flatten() + len(MARKERS), reduction="none")
+        losses = functional.cross_entropy(outputs.flatten(0, -2), targets.flatten() + len(MARKERS), reduction="none")
         return losses.view_as(targets)
 
     def choose(self, outputs: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """The string tasks' settings. Training is on lengths that a sampler draws, and the test is on the longest."""
 
 from collections import Counter
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from arith_core.modular.model import start_small
 from arith_core.modular.samplers import Sampler, count_distribution
-from arith_core.modular.scales import LAPTOP, PAPER, TINY
+from arith_core.modular.scales import FULL, LAPTOP, PAPER, TINY
 from arith_core.modular.scoring import circle_distance, tolerance
 from arith_core.modular.settings import NetworkSettings
 from arith_core.modular.strings.model import AngularDecoder, Decoder, SymbolDecoder
@@ -25,6 +25,8 @@ _VALIDATION_SIZE = 200
 _TOKENS_PER_PASS = 8192
 _LAPTOP = LAPTOP | TINY | {"n_layers": 2, "d_head": 16, "cooldown": 0.4}
 _FULL = _LAPTOP | {"n_layers": 3, "d_model": 64, "d_mlp": 128, "steps": 4000, "batch_size": 128}
+# Each coefficient is a sum of angles, so these take the network of the plain sums.
+_FULL_POLYNOMIALS = FULL | {"d_head": None, "steps": 28_000, "n_checks": 20, "length": 16, "q": 3329}
 
 
 class StringsConfig(NetworkSettings):
@@ -55,6 +57,13 @@ class StringsConfig(NetworkSettings):
             raise ValueError(f"{self.problem} needs {self.length} different keys, and q={self.q} has too few")
         self._check_rotary()
         return self
+
+    @classmethod
+    def at(cls, scale: str = "laptop", /, **settings: Any) -> Self:
+        """At full scale, the sum of polynomials has a size and a budget of its own."""
+        if scale == "full" and settings.get("problem") == "polynomial_sum":
+            settings = _FULL_POLYNOMIALS | settings
+        return super().at(scale, **settings)
 
     def workload(self) -> Workload:
         return Workload.of_equal_problems(2 * self.length, self.test_size)
@@ -116,6 +125,10 @@ class StringsTask(Task[Decoder, StringBatch]):
         return [StringBatch(*map(torch.from_numpy, parts))]
 
     def loss(self, model: Decoder, batch: StringBatch) -> Tensor:
+        if batch.tokens.is_cpu:
+            # Most tokens are prompt, whose outputs are not needed. A GPU would have to wait to learn which they are.
+            answers = batch.scored.flatten().nonzero().squeeze(1)
+            return model.losses(model(batch.tokens, only=answers), batch.targets.flatten()[answers]).mean()
         losses = model.losses(model(batch.tokens), batch.targets)  # [batch, seq]
         return (losses * batch.scored).sum() / batch.scored.sum()
 
