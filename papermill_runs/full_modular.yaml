@@ -41,6 +41,9 @@
   parameters: {scale: full, n_terms: 32, train_size: 10560}
   grid: {seed: *seeds}
 - train: modular
+  parameters: {scale: laptop, curriculum: hard, switch_share: 0.1, stage_counts: inv_sqrt}
+  grid: {seed: *seeds}
+- train: modular
   parameters: {scale: full, curriculum: hard, switch_share: 0.1}
   grid: {seed: *seeds}
 - train: modular  # the paper compares the outputs at q=974269, where a token's head is too large for one core

@@ -1,6 +1,6 @@
 # The string tasks: two at the paper's length, and three at a quarter of it.
 - train: strings
-  parameters: {scale: full, problem: polynomial_sum, length: 16, q: 3329}
+  parameters: {scale: full, problem: polynomial_sum}
   grid: &both {seed: [0, 1, 2], sampler: [inv_sqrt, default]}
 - train: strings
   parameters: {scale: full, problem: recall, length: 64, q: 256}

@@ -13,8 +13,8 @@ _METHOD = {**_METHOD, "embedding": "angular", "output": "angular", "curriculum":
 _METHOD = {**_METHOD, "grow_from": None, "train_fraction": None}
 _METHOD_AT_ANY_Q = {name: value for name, value in _METHOD.items() if name != "q"}
 _UNIFORM = {"sampler": "default"}
-_CURRICULA = [
-    {"curriculum": mix, name: threshold}
+_CURRICULA = [  # with the stages that the authors build
+    {"curriculum": mix, name: threshold, "stage_counts": "inv_sqrt"}
     for mix in ("hard", "both")
     for name, thresholds in (("switch_share", (0.01, 0.03, 0.1)), ("switch_loss", (1e-2, 1e-3)))
     for threshold in thresholds
@@ -40,11 +40,16 @@ def rows(evidence: Evidence) -> Iterator[Row]:
         metric: str = "tau_05",
         level: bool = False,
         fewest_terms: int = 8,
+        q: int | None = None,  # the paper's, if it is not 257; runs at any other q are then a smaller problem
     ) -> Row:
         def fits(group: Group) -> bool:
             return bool(fewest_terms <= group["n_terms"] <= n_terms) and _has_enough_data(group)
 
-        comparison = Comparison("modular", _METHOD, against, metric, _unless("N", "n_terms", n_terms), level, fits)
+        def smaller(group: Group) -> str:
+            return _unless_sum(group, n_terms, q) if q else _unless("N", "n_terms", n_terms)(group)
+
+        method = _METHOD_AT_ANY_Q if q else _METHOD
+        comparison = Comparison("modular", method, against, metric, smaller, level, fits)
         return compared(evidence, claim, notebook, theirs, _COMPUTE, comparison)
 
     yield sums("Sparse data beats uniform, N=16", 10, (99.8, 1.2), 16, _UNIFORM)
@@ -53,7 +58,7 @@ def rows(evidence: Evidence) -> Iterator[Row]:
     yield sums("`inv_sqrt` beats `uni`, N=16", 10, (99.8, 99.7), 16, {"sampler": "uni"})
     yield sums("Any filler does as well as 0, N=32", 10, (100, 100), 32, {"filler": 102}, "tau_1", level=True)
     yield sums("100 repeats do as well as none, N=32", 10, (99.2, 99.2), 32, _repeated, level=True)
-    yield _token_output(evidence)
+    yield sums("An angle as output beats a token, N=32", 10, (99.5, 91.0), 32, {"output": "token"}, q=974269)
     yield sums("The fixed mix beats the best curriculum, N=16", 11, (99.8, 99.7), 16, lambda _: list(_CURRICULA))
     yield _sample_cost(evidence)
     yield sums("The regulariser is harmless: plain loss v. it, N=16", 12, (99.9, 99.8), 16, {"alpha": 0.0}, level=True)
@@ -79,19 +84,6 @@ def _has_enough_data(group: Group) -> bool:
 
 def _repeated(group: Group) -> list[Settings]:
     return [{"train_size": group.n_examples // 100}]
-
-
-def _token_output(evidence: Evidence) -> Row:
-    """The paper's figures are for q=974269, where a token has far more to learn than at 257."""
-    comparison = Comparison(
-        "modular",
-        _METHOD_AT_ANY_Q,
-        {"output": "token"},
-        "tau_05",
-        smaller=lambda group: _unless_sum(group, 32, 974269),
-        fits=lambda group: 8 <= group["n_terms"] <= 32 and _has_enough_data(group),
-    )
-    return compared(evidence, "An angle as output beats a token, N=32", 10, (99.5, 91.0), _COMPUTE, comparison)
 
 
 def _sample_cost(evidence: Evidence) -> Row:

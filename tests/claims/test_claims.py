@@ -67,3 +67,11 @@ def test_the_token_output_is_judged_at_the_papers_modulus(q, verdict):
     store_runs(angles.replace(output="token"), [0.9] * 3)
     row = row_of("An angle as output beats a token, N=32")
     assert (row.verdict, row.runs[0]) == (verdict, angles.key)
+
+
+@pytest.mark.parametrize(("stage_counts", "counts"), [("inv_sqrt", True), ("uni", False)])
+def test_only_a_curriculum_with_the_authors_stages_counts(stage_counts, counts):
+    fixed_mix = LARGE.replace(stage_counts=stage_counts)
+    store_runs(fixed_mix, [0.99] * 3)
+    store_runs(fixed_mix.replace(curriculum="both", switch_share=0.03), [0.9] * 3)
+    assert (fixed_mix.key in row_of("The fixed mix beats the best curriculum, N=16").runs) == counts
