@@ -38,7 +38,7 @@ def gcd_at_eight_terms(positions):
 
 def headline_figures():
     """For each notebook's row, the measured figures in it, in order."""
-    small = ModularConfig.small("laptop", n_terms=12)
+    curriculum = ModularConfig.at(curriculum="hard", switch_share=0.1, stage_counts="inv_sqrt")
     sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
     sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
     sums += [recorded(ModularConfig.at("full", sampler="default"), "tau_05", [0])]
@@ -52,7 +52,7 @@ def headline_figures():
     with_a_rule = [task for group, tasks in BENCHMARK.items() if group != "beyond a window" for task in tasks]
     assert len(with_a_rule) == 15
     shares = {
-        "11": [recorded(small, "tau_1", curriculum="hard", switch_share=0.1), recorded(small, "tau_1")],
+        "11": [recorded(curriculum, "tau_05"), recorded(ModularConfig.at(), "tau_05")],
         "20": [recorded(ParityConfig.at(), "far_corner")],
         "22": [recorded(product, "far_corner"), recorded(MultiplicationConfig.at("full_extended"), "far_corner"), rope],
         "25": [min(recorded(LearnConfig.at(examples=task, far_sizes=[40, 100]), "exact_40") for task in with_a_rule)],
