@@ -1,10 +1,10 @@
 # The string tasks: two at the paper's length, and three at a quarter of it.
-- train: strings
+- train: strings  # an hour a run, so one seed
   parameters: {scale: full, problem: polynomial_sum}
-  grid: &both {seed: [0, 1, 2], sampler: [inv_sqrt, default]}
+  grid: {sampler: [inv_sqrt, default]}
 - train: strings
   parameters: {scale: full, problem: recall, length: 64, q: 256}
-  grid: *both
+  grid: &both {seed: [0, 1, 2], sampler: [inv_sqrt, default]}
 - train: strings
   parameters: {scale: full, problem: parity, length: 64, q: 2}
   grid: *both

@@ -49,17 +49,20 @@ def cost(runs: list[Run]) -> dict[str, str]:
 def sparse_data() -> Rows:
     columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
     at = ModularConfig.at
+    curriculum: dict[str, Any] = {"curriculum": "hard", "switch_share": 0.1, "stage_counts": "inv_sqrt"}
     rows = [
         ("N=16, `full`", at("full"), "99.8%"),
         ("N=16, `full`, `sampler=default`", at("full", sampler="default"), "1.2%"),
         ("N=32, `full`", at("full", n_terms=32), "99.5%"),
         ("N=32, `full`, `filler=102`", at("full", n_terms=32, filler=102), ""),
+        ("N=32, `full`, `train_size=10560`: 100 repeats", at("full", n_terms=32, train_size=10_560), "99.2%"),
         ("N=64, `full`", at("full", n_terms=64), "98.9%"),
         ("N=128, `full`", at("full", n_terms=128), "96.1%"),
         ("N=128, q=974269, grown: `full_extended`", at("full_extended"), "93.3%"),
         ("N=16", at(), "99.8%"),
         ("N=16, `sampler=uni`", at(sampler="uni"), "99.7%"),
         ("N=16, `sampler=default`", at(sampler="default"), "1.2%"),
+        ("N=16, easy for 10% of the steps, then hard", at(**curriculum), "99.7%, the best of ten"),
         ("N=16, `steps=13000 stage_counts=inv_sqrt`", at(steps=13000, stage_counts="inv_sqrt"), "99.8%"),
     ]
     for name, config, papers in rows:

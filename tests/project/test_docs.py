@@ -17,7 +17,7 @@ from arith_core.coupling import (
     ParityConfig,
     RelativeConfig,
 )
-from arith_core.modular import LweConfig, ModularConfig
+from arith_core.modular import LweConfig, ModularConfig, StringsConfig
 from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Store
 from tools import results
@@ -42,6 +42,7 @@ def headline_figures():
     sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
     sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
     sums += [recorded(ModularConfig.at("full", sampler="default"), "tau_05", [0])]
+    polynomials = StringsConfig.at("full", problem="polynomial_sum")
     addition, product = CouplingConfig.at("full"), MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
     dual = SequencesConfig.at("full", **SequencesConfig.RECORDED_CORPUS)
@@ -53,6 +54,7 @@ def headline_figures():
     assert len(with_a_rule) == 15
     shares = {
         "11": [recorded(curriculum, "tau_05"), recorded(ModularConfig.at(), "tau_05")],
+        "13": [recorded(polynomials, "solved", [0], sampler=sampler) for sampler in ("inv_sqrt", "default")],
         "20": [recorded(ParityConfig.at(), "far_corner")],
         "22": [recorded(product, "far_corner"), recorded(MultiplicationConfig.at("full_extended"), "far_corner"), rope],
         "25": [min(recorded(LearnConfig.at(examples=task, far_sizes=[40, 100]), "exact_40") for task in with_a_rule)],
