@@ -49,7 +49,7 @@ def cost(runs: list[Run]) -> dict[str, str]:
 def sparse_data() -> Rows:
     columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
     at = ModularConfig.at
-    curriculum: dict[str, Any] = {"curriculum": "hard", "switch_share": 0.1, "stage_counts": "inv_sqrt"}
+    curriculum = at(curriculum="hard", switch_share=0.1, stage_counts="inv_sqrt")
     rows = [
         ("N=16, `full`", at("full"), "99.8%"),
         ("N=16, `full`, `sampler=default`", at("full", sampler="default"), "1.2%"),
@@ -62,7 +62,7 @@ def sparse_data() -> Rows:
         ("N=16", at(), "99.8%"),
         ("N=16, `sampler=uni`", at(sampler="uni"), "99.7%"),
         ("N=16, `sampler=default`", at(sampler="default"), "1.2%"),
-        ("N=16, easy for 10% of the steps, then hard", at(**curriculum), "99.7%, the best of ten"),
+        ("N=16, easy for 10% of the steps, then hard", curriculum, "99.7%, the best of ten"),
         ("N=16, `steps=13000 stage_counts=inv_sqrt`", at(steps=13000, stage_counts="inv_sqrt"), "99.8%"),
     ]
     for name, config, papers in rows:
