@@ -14,6 +14,7 @@ CASES += [
     ("modular", {"curriculum": "both", "switch_loss": 0.5}),
     ("coupling", {"batched": "all", "decoys": 3, "sharpen": 2.0}),
     ("multiplication", {"batched": True}),
+    ("coupling", {"like_t5": True, "table_lr": 1e-3}),
     ("coupling", {"positions": "fire"}),
     ("coupling", {"positions": "rope"}),
     ("relative", {"positions": "bias"}),

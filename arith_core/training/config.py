@@ -193,6 +193,10 @@ class Config(BaseModel):
             **choices,
         )
 
+    def own_rates(self, model: nn.Module) -> list[tuple[nn.Module, float]]:
+        """Parts of the network that AdamW trains at a rate of their own in place of `lr`, on the same schedule."""
+        return []
+
     def task(self) -> Task[Any, Any]:
         raise NotImplementedError(f"{type(self).__name__} must define task()")
 

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ from arith_core.training.batches import device_of
 from arith_core.training.config import Config
 from arith_core.training.soap import LONGEST_SIDE, Soap
 
+SHARE_OF_LR = "share_of_lr"  # a parameter group with this entry learns at that share of the scheduled rate
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ_STEPS = 5
 # Each step maps a singular value s to a·s + b·s³ + c·s⁵.
@@ -77,25 +78,47 @@ def _orthogonalise(matrices: Tensor) -> Tensor:
 
 
 def build_optimizers(model: nn.Module, config: Config) -> list[torch.optim.Optimizer]:
+    """The config's optimizer, and then one more for each part of the network that has a rate of its own."""
+    weights: list[Tensor] = list(model.parameters())
+    of_parts = []
+    for part, rate in config.own_rates(model):
+        adamw = _adamw(model, list(part.parameters()), config, rate)
+        for group in adamw.param_groups:
+            group[SHARE_OF_LR] = rate / config.lr
+        of_parts.append(adamw)
+        weights = _without(weights, part.parameters())
+    return [*_chosen_optimizers(model, weights, config), *of_parts]
+
+
+def _chosen_optimizers(model: nn.Module, weights: Sequence[Tensor], config: Config) -> list[torch.optim.Optimizer]:
     """Muon or SOAP takes the matrices that it suits, and AdamW the rest."""
     if isinstance(config.optimizer, Plugin):
-        return [config.optimizer(list(model.parameters()), lr=config.lr, weight_decay=config.weight_decay)]
-    matrices = _suited_matrices(model, config.optimizer)
-    taken = {id(weight) for weight in matrices}
-    rest = [weight for weight in model.parameters() if id(weight) not in taken]
-    decayed = [weight for weight in rest if weight.ndim >= 2]
-    biases_and_norms = [weight for weight in rest if weight.ndim < 2]
-    adamw = torch.optim.AdamW(
-        [{"params": decayed, "weight_decay": config.weight_decay}, {"params": biases_and_norms, "weight_decay": 0.0}],
-        lr=config.lr,
-        betas=(0.9, config.beta2),
-        fused=device_of(model).type in ("cpu", "cuda"),
-    )
+        return [config.optimizer(weights, lr=config.lr, weight_decay=config.weight_decay)]
+    rest = _without(weights, _suited_matrices(model, config.optimizer))
+    matrices = _without(weights, rest)
+    adamw = _adamw(model, rest, config, config.lr)
     if not matrices:
         return [adamw]
     if config.optimizer == "soap":
         return [adamw, Soap(matrices, config.lr, config.weight_decay)]
     return [adamw, Muon(matrices, config.lr, config.weight_decay, bf16=config.precision == "bf16")]
+
+
+def _adamw(model: nn.Module, weights: Sequence[Tensor], config: Config, rate: float) -> torch.optim.AdamW:
+    decayed = [weight for weight in weights if weight.ndim >= 2]
+    biases_and_norms = [weight for weight in weights if weight.ndim < 2]
+    return torch.optim.AdamW(
+        [{"params": decayed, "weight_decay": config.weight_decay}, {"params": biases_and_norms, "weight_decay": 0.0}],
+        lr=rate,
+        betas=(0.9, config.beta2),
+        fused=device_of(model).type in ("cpu", "cuda"),
+    )
+
+
+def _without(weights: Sequence[Tensor], unwanted: Iterable[Tensor]) -> list[Tensor]:
+    """By identity, since `in` would compare the tensors' values."""
+    taken = {id(weight) for weight in unwanted}
+    return [weight for weight in weights if id(weight) not in taken]
 
 
 def _suited_matrices(model: nn.Module, optimizer: str) -> list[Tensor]:

@@ -17,7 +17,7 @@ from arith_core.training.batches import device_of, to_device
 from arith_core.training.checkpoint import TrainingState
 from arith_core.training.config import Config
 from arith_core.training.device import matmul_precision, set_rng_state
-from arith_core.training.optimizers import learning_rate
+from arith_core.training.optimizers import SHARE_OF_LR, learning_rate
 from arith_core.training.ranks import Ranks
 from arith_core.training.replay import Pieces, Replayer
 from arith_core.training.streams import random_stream
@@ -154,8 +154,9 @@ class Stepper:
     def _parameter_groups(self) -> list[dict[str, Any]]:
         return [group for optimizer in self.state.optimizers for group in optimizer.param_groups]
 
-    def _set_learning_rate(self, rate: float) -> None:
+    def _set_learning_rate(self, scheduled: float) -> None:
         for group in self._parameter_groups():
+            rate = scheduled * group.get(SHARE_OF_LR, 1.0)
             if isinstance(group["lr"], Tensor):
                 group["lr"].fill_(rate)
             else:

@@ -52,8 +52,14 @@ def test_a_resumed_run_ends_like_an_unbroken_one(study, optimizer, tmp_path, mon
     assert not list(broken.folder.glob("*checkpoint*"))
 
 
-def test_soap_resumes_between_two_turns_of_its_axes(tmp_path, monkeypatch):
-    config = TINY.replace(steps=25, n_checks=2, optimizer="soap")
+@pytest.mark.parametrize(
+    "config",
+    [
+        pytest.param(TINY.replace(steps=25, n_checks=2, optimizer="soap"), id="between two turns of SOAP's axes"),
+        pytest.param(CouplingConfig.at("smoke", steps=25, n_checks=2, table_lr=1e-3), id="tables at their own rate"),
+    ],
+)
+def test_further_optimizers_resume(config, tmp_path, monkeypatch):
     unbroken, broken = Store(tmp_path / "unbroken"), Store(tmp_path / "broken")
     get_run(config, store=unbroken, device="cpu")
     with monkeypatch.context() as patch:
