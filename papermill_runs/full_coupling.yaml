@@ -11,6 +11,9 @@
 - train: coupling
   parameters: {scale: full}
   grid: {seed: *seeds}
+- train: coupling  # the network that the extensions build on
+  parameters: {scale: full_fast_tables}
+  grid: {seed: *seeds}
 - train: multiplication
   parameters: {scale: full, positions: rope}
 - train: coupling

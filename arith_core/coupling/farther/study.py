@@ -16,7 +16,7 @@ from arith_core.coupling.tokens import TokenBatch
 from arith_core.nn import Positions
 from arith_core.training import random_stream
 
-_EXTENDED_ADDITION = AdditionConfig.scales["full"] | {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
+_EXTENDED_ADDITION = AdditionConfig.scales["full_fast_tables"] | {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
 _EXTENDED_PRODUCT = ProductConfig.scales["full"] | {"decoys": 16}
 
 

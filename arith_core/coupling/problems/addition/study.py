@@ -35,6 +35,15 @@ _QUICK: dict[str, Any] = {
     "test_size": 300,
 }
 _PAPERS_PROBLEM = {"max_operands": 10, "max_digits": 10, "test_operands": 30, "test_digits": 30, "far_factor": 3.0}
+_FAST_TABLES: dict[str, Any] = (
+    _QUICK
+    | _PAPERS_PROBLEM
+    | {"d_model": 96, "d_head": 96, "d_mlp": 96, "orthogonal_start": True}
+    | {"steps": 4000, "batch_size": 24, "micro_batches": 4, "lr": 7e-3, "batched": "all"}
+    | {"grid_step": 5, "cell_size": 40, "test_size": 1000}
+)
+# The authors' decoder, and their learning rate for the position tables. Both help far from the box.
+_FULL = _FAST_TABLES | {"like_t5": True, "table_lr": 3e-5, "steps": 4200, "lr": 4e-3, "weight_decay": 0.1}
 _SCALES = {
     "smoke": _QUICK
     | {"n_layers": 1, "n_heads": 4, "d_model": 48, "d_head": 16, "d_mlp": 96}
@@ -44,11 +53,8 @@ _SCALES = {
     "laptop": _QUICK
     | {"steps": 6000, "n_checks": 20, "cell_size": 100, "test_size": 1000}
     | {"max_operands": 6, "max_digits": 8, "test_operands": 9, "test_digits": 12},
-    "full": _QUICK
-    | _PAPERS_PROBLEM
-    | {"d_model": 96, "d_head": 96, "d_mlp": 96, "orthogonal_start": True}
-    | {"steps": 4000, "batch_size": 24, "micro_batches": 4, "lr": 7e-3, "batched": "all"}
-    | {"grid_step": 5, "cell_size": 40, "test_size": 1000},
+    "full": _FULL,
+    "full_fast_tables": _FAST_TABLES,
     "paper": PAPER
     | _PAPERS_PROBLEM
     | {"batch_size": 400, "micro_batches": 8, "train_size": 500_000, "lr": 3e-5, "max_id": 40, "batched": "all"},
