@@ -22,6 +22,7 @@ _CURRICULA = [  # with the stages that the authors build
 _PAPERS_SAMPLE_COST = 1_750_000
 _PAPERS_LWE = {(64, 6), (128, 5), (256, 4)}  # N, and the ones in the secret
 _FEWEST_LWE_SEEDS = 10
+_PAPERS_POLYNOMIALS = {"length": 16, "q": 3329, "degree": 1}
 _STRING_CLAIMS = [  # the problem, its length in the paper, and the paper's figures
     ("parity", "parity of 256", 256, (99.4, 50.2)),
     ("polynomial_sum", "sums of 16 polynomials", 16, (99, 0)),
@@ -65,12 +66,19 @@ def rows(evidence: Evidence) -> Iterator[Row]:
     yield _lwe(evidence)
     for problem, name, length, theirs in _STRING_CLAIMS:
         method = {"problem": problem, "sampler": "inv_sqrt"}
-        comparison = Comparison("strings", method, _UNIFORM, "solved", _unless("length", "length", length))
+        smaller = _unless_polynomials if problem == "polynomial_sum" else _unless("length", "length", length)
+        comparison = Comparison("strings", method, _UNIFORM, "solved", smaller)
         yield compared(evidence, f"Easier examples help with {name}", 13, theirs, "unknown", comparison)
 
 
 def _unless(symbol: str, setting: str, papers: int) -> Callable[[Group], str]:
     return lambda group: "" if group[setting] >= papers else f"{symbol}={group[setting]}"
+
+
+def _unless_polynomials(group: Group) -> str:
+    """A small modulus makes the problem easier too, and so do polynomials that are only constants."""
+    too_small = [name for name, least in _PAPERS_POLYNOMIALS.items() if group[name] < least]
+    return ", ".join(f"{name}={group[name]}" for name in too_small)
 
 
 def _unless_sum(group: Group, n_terms: int, q: int) -> str:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from arith_core.claims import VERDICTS, scoreboard
-from arith_core.modular import ModularConfig
+from arith_core.modular import ModularConfig, StringsConfig
 from arith_core.training import Store
 
 LARGE = ModularConfig.at("paper")
@@ -17,7 +17,8 @@ CLAIM = "`inv_sqrt` beats `uni`, N=16"
 def store_runs(config, shares):
     example = Store().find(ModularConfig.at())
     for one, share in zip(config.vary(seed=range(len(shares))), shares, strict=True):
-        changes = {"config": one, "key": one.key, "metrics": {"tau_05": share, "tau_1": share}, "n_parameters": 10**6}
+        metrics = dict.fromkeys(["tau_05", "tau_1", "solved"], share)
+        changes = {"config": one, "key": one.key, "metrics": metrics, "n_parameters": 10**6}
         Store().save(example.model_copy(update=changes), torch.nn.Linear(1, 1))
 
 
@@ -48,6 +49,17 @@ def test_a_users_larger_runs_decide(method, baseline, verdict):
     store_runs(LARGE.replace(sampler="uni"), baseline)
     row = row_of(CLAIM)
     assert (row.verdict, row.runs[0]) == (verdict, LARGE.key)
+
+
+@pytest.mark.parametrize(
+    ("changes", "verdict"), [({}, "reproduced"), ({"q": 32}, "partly"), ({"degree": 0}, "partly")], ids=str
+)
+def test_easier_polynomials_are_not_the_papers_problem(changes, verdict):
+    config = StringsConfig.at("paper", problem="polynomial_sum", length=16, q=3329).replace(**changes)
+    store_runs(config, [0.99])
+    store_runs(config.replace(sampler="default"), [0.0])
+    row = row_of("Easier examples help with sums of 16 polynomials")
+    assert (row.verdict, row.runs[0]) == (verdict, config.key)
 
 
 def test_runs_that_learned_nothing_or_had_unequal_budgets_change_no_verdict():
