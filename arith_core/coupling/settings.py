@@ -9,7 +9,6 @@ from torch import nn
 
 from arith_core._plugins import Plugin
 from arith_core.coupling.problem import Problem, Size
-from arith_core.nn import Learned
 from arith_core.training import Config
 from arith_core.training.config import Workload
 
@@ -66,7 +65,7 @@ class ScratchpadSettings(Config):
     like_t5: bool = False  # unscaled attention scores, a final norm, and one matrix for input and output tokens
     fire_layers: PositiveInt = 1  # hidden layers of FIRE's MLP
     fire_threshold: PositiveFloat = 512.0
-    table_lr: PositiveFloat | None = None  # the learning rate of the position tables; None: `lr`
+    table_lr: PositiveFloat | None = None  # the learning rate of the tokens' and the IDs' vectors; None: `lr`
 
     @property
     @abstractmethod
@@ -100,7 +99,7 @@ class ScratchpadSettings(Config):
         """IDs that lie far apart never meet in training, so tables that learn fast are free to make them alike."""
         if self.table_lr is None:
             return []
-        return [(part.tables, self.table_lr) for part in model.modules() if isinstance(part, Learned)]
+        return [(part, self.table_lr) for part in model.modules() if isinstance(part, nn.Embedding)]
 
     def workload(self) -> Workload:
         """A text has about two tokens for each bit, or for each pair of an operand and a place."""

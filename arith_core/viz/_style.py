@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-BLUE, ORANGE, GREEN, RED, PURPLE = sns.color_palette("colorblind").as_hex()[:5]
-PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED)
+BLUE, ORANGE, GREEN, RED, PURPLE, *_, SKY = sns.color_palette("colorblind").as_hex()
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY)
 GREY = "#666666"
 SAMPLER_COLOURS: dict[Any, str] = {"default": ORANGE, "uni": GREEN, "inv_sqrt": BLUE}
 
-_MARKERS, _LINES = "os^Dv", ("-", "--", ":", "-.")
+_MARKERS, _LINES = "os^DvP", ("-", "--", ":", "-.")
 _SETTINGS: dict[Any, Any] = {
     **sns.axes_style("ticks"),
     "font.family": "DejaVu Sans",

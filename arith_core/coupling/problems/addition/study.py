@@ -42,8 +42,8 @@ _FAST_TABLES: dict[str, Any] = (
     | {"steps": 4000, "batch_size": 24, "micro_batches": 4, "lr": 7e-3, "batched": "all"}
     | {"grid_step": 5, "cell_size": 40, "test_size": 1000}
 )
-# The authors' decoder, and their learning rate for the position tables. Both help far from the box.
-_FULL = _FAST_TABLES | {"like_t5": True, "table_lr": 3e-5, "steps": 4200, "lr": 4e-3, "weight_decay": 0.1}
+# The authors' decoder, and their learning rate for the embedding tables. Both help far from the box.
+_FULL = _FAST_TABLES | {"like_t5": True, "table_lr": 3e-5, "steps": 4200, "lr": 4e-3, "weight_decay": 0.08}
 _SCALES = {
     "smoke": _QUICK
     | {"n_layers": 1, "n_heads": 4, "d_model": 48, "d_head": 16, "d_mlp": 96}
