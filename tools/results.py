@@ -86,12 +86,16 @@ def exact_answers() -> Rows:
 
 
 def position_coupling() -> Rows:
-    columns = {"box_corner": "At the box's corner", "far_corner": "At the far corner"}
+    columns = {"box_corner": "At the box's corner", "grid_mean": "Over the grid", "far_corner": "At the far corner"}
     problems: list[tuple[str, Config, str]] = [
         ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
         ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), "nope"),
         ("addition, `full`: 10 × 10, and 30 × 30", CouplingConfig.at("full"), "rope"),
-        ("the same with our extensions", CouplingConfig.at("full_extended"), ""),
+        ("the same, `layout=no_leading_zeros`", CouplingConfig.at("full", layout="no_leading_zeros"), ""),
+        ("the same, `layout=no_reversal`", CouplingConfig.at("full", layout="no_reversal"), ""),
+        ("the same, `scratchpad=false`", CouplingConfig.at("full", scratchpad=False), ""),
+        ("addition, `full_fast_tables`", CouplingConfig.at("full_fast_tables"), ""),
+        ("that with our extensions: `full_extended`", CouplingConfig.at("full_extended"), ""),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
         ("the same with decoys", MultiplicationConfig.at("full_extended"), ""),

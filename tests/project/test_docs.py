@@ -43,13 +43,14 @@ def headline_figures():
     sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
     sums += [recorded(ModularConfig.at("full", sampler="default"), "tau_05", [0])]
     polynomials = StringsConfig.at("full", problem="polynomial_sum")
-    addition, product = CouplingConfig.at("full"), MultiplicationConfig.at("full")
+    product = MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
     dual = SequencesConfig.at("full", **SequencesConfig.RECORDED_CORPUS)
     r = recorded(dual, "r_totient", [0])
     rope = recorded(product, "far_corner", [0], positions="rope")
-    extended = CouplingConfig.at("full_extended")
-    worst = min(recorded(extended, "far_corner", [seed]) for seed in range(3))
+    adders = [CouplingConfig.at("full"), CouplingConfig.at("full_extended")]
+    additions = [recorded(config, "far_corner") for config in adders]
+    additions += [min(recorded(config, "far_corner", [seed]) for seed in range(3)) for config in adders]
     with_a_rule = [task for group, tasks in BENCHMARK.items() if group != "beyond a window" for task in tasks]
     assert len(with_a_rule) == 15
     shares = {
@@ -66,7 +67,7 @@ def headline_figures():
     return {number: [f"{share:.0%}" for share in row] for number, row in shares.items()} | {
         "10": [f"{share:.1%}" for share in sums],
         "14": [f"{recorded(ModularConfig.at('full_extended'), 'vernier_sum', [0]):.2%}"],
-        "21": [f"{share:.1%}" for share in (recorded(addition, "far_corner"), recorded(extended, "far_corner"), worst)],
+        "21": [f"{share:.1%}" for share in additions],
         "24": [f"{Store().find(adder).n_parameters:,}"],
         "30": [
             f"{recorded(dual, metric, [0], variant=variant):.1%}"
