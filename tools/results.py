@@ -58,6 +58,7 @@ def sparse_data() -> Rows:
         ("N=32, `full`, `train_size=10560`: 100 repeats", at("full", n_terms=32, train_size=10_560), "99.2%"),
         ("N=64, `full`", at("full", n_terms=64), "98.9%"),
         ("N=128, `full`", at("full", n_terms=128), "96.1%"),
+        ("N=128, `full`, `sampler=default`", at("full", n_terms=128, sampler="default"), "1.3%"),
         ("N=128, q=974269, grown: `full_extended`", at("full_extended"), "93.3%"),
         ("N=16", at(), "99.8%"),
         ("N=16, `sampler=uni`", at(sampler="uni"), "99.7%"),

@@ -41,7 +41,8 @@ def headline_figures():
     curriculum = ModularConfig.at(curriculum="hard", switch_share=0.1, stage_counts="inv_sqrt")
     sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
     sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
-    sums += [recorded(ModularConfig.at("full", sampler="default"), "tau_05", [0])]
+    for n_terms in (16, 128):
+        sums.append(recorded(ModularConfig.at("full", n_terms=n_terms, sampler="default"), "tau_05", [0]))
     polynomials = StringsConfig.at("full", problem="polynomial_sum")
     product = MultiplicationConfig.at("full")
     ranker = RankerConfig.at(**SequencesConfig.RECORDED_CORPUS)
