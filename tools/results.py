@@ -151,6 +151,9 @@ def intseqbert() -> Rows:
             runs = recorded(config, variant=variant)
             name = f"`{variant}`, {budget}"
             yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": theirs}
+    runs = recorded(budgets["`full`"], n_layers=2, n_heads=2, d_model=48, d_mlp=96)
+    name = "`dual`, `full`, with two layers of width 48"
+    yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": ""}
 
 
 def next_term() -> Rows:
