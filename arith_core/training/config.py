@@ -52,6 +52,8 @@ class Config(BaseModel):
     study: ClassVar[str]
     scales: ClassVar[Mapping[str, Mapping[str, Any]]]
     test_settings: ClassVar[frozenset[str]] = frozenset({"test_size"})  # those that may change after training
+    # Parts of the network that change nothing until they are trained, so that the run in `start_from` may lack them.
+    _neutral_parts: ClassVar[tuple[str, ...]] = ()
 
     seed: int = Field(default=0, ge=0, lt=2**32)
 

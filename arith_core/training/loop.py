@@ -57,7 +57,8 @@ def train(
         if state.step and not quiet:
             say(f"Resuming {job.place.name} from step {state.step:,}")
         if not state.step and job.first_weights is not None:
-            load_weights(model, job.first_weights, str(config.start_from))
+            neutral = {name: own for name, own in model.state_dict().items() if name.startswith(config._neutral_parts)}
+            load_weights(model, neutral | job.first_weights, str(config.start_from))
         keeper = Keeper(config, state, checkpoint, execution, request)
 
         _take_steps(stepper, keeper, quiet, callback)

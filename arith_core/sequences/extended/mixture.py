@@ -15,10 +15,11 @@ _TOLERANCE = 0.5  # of magnitude accuracy
 _TIE_BREAK = 0.05
 
 
-def marginals(choices: Choices, named: Named, moduli: Tensor, first_class: Tensor) -> Prediction:
+def marginals(choices: Choices, named: Named, reviewed: Named, moduli: Tensor, first_class: Tensor) -> Prediction:
+    """The size needs all the choices, of which a review sees only the likeliest. So it does without."""
     mean = _best_size(choices, named)
     log_variance = _variance_around(mean, choices, named).clamp_min(LEAST_SIGMA**2).log()
-    return Prediction(mean, log_variance, _signs(named).log(), _residues(named, moduli, first_class).log())
+    return Prediction(mean, log_variance, _signs(reviewed).log(), _residues(reviewed, moduli, first_class).log())
 
 
 def _signs(named: Named) -> Tensor:

@@ -1,4 +1,4 @@
-"""IntSeqBERT with four options that go past the paper."""
+"""IntSeqBERT with five options that go past the paper."""
 
 import math
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from arith_core.nn import Architecture, Rotary
 from arith_core.sequences.extended.differences import DifferenceStream
 from arith_core.sequences.extended.mixture import LEAST_SIGMA, marginals
 from arith_core.sequences.extended.pointers import IMPOSSIBLE, Choices, PointerHead, likeliest
+from arith_core.sequences.extended.review import ReviewHead
 from arith_core.sequences.features import MaskedBatch
 from arith_core.sequences.model import IntSeqBERT, Named, NormedSinusoidal, Prediction
 from arith_core.sequences.oeis.corpus import MAX_TERMS
@@ -35,6 +36,7 @@ class Extended(IntSeqBERT):
         trained_sigma: bool,
         differences: bool,
         pointers: bool,
+        review: bool = False,
         input_norm: bool = False,
         gentle_film: bool = False,
     ) -> None:
@@ -50,6 +52,7 @@ class Extended(IntSeqBERT):
             nn.init.zeros_(self.blend.weight)
         self.difference_stream = DifferenceStream(arch.d_model) if differences else None
         self.pointer_head = PointerHead(arch.d_model) if pointers else None
+        self.review_head = ReviewHead(arch.d_model) if review else None
 
     def embed(self, batch: MaskedBatch) -> Tensor:
         x = super().embed(batch)
@@ -93,27 +96,52 @@ class Extended(IntSeqBERT):
         right = choices.open & (choices.values == batch.at_masked(batch.value)[:, None])  # [n_masked, choices]
         pointed = -choices.log_probs.masked_fill(~right, IMPOSSIBLE).logsumexp(-1)
         otherwise = self.head_loss(self.heads(batch.at_masked(hidden), batch), batch) - choices.log_none
-        return torch.where(right.any(-1), pointed, otherwise)
+        loss = torch.where(right.any(-1), pointed, otherwise)
+        if self.review_head is None:
+            return loss
+        return loss + _review_loss(self.review_head, batch.at_masked(hidden), choices, batch)
 
     def named(self, batch: MaskedBatch) -> Named:
         if self.pointer_head is None:
             return super().named(batch)
-        _, named = self._mixture(self.pointer_head, batch)
-        return named
+        _, _, reviewed = self._mixture(self.pointer_head, batch)
+        return reviewed
 
     def forward(self, batch: MaskedBatch) -> Prediction:
         """With pointers, the three predictions are the marginals of the whole mixture."""
         if self.pointer_head is None:
             return super().forward(batch)
-        choices, named = self._mixture(self.pointer_head, batch)
-        return marginals(choices, named, self.divisors, self.first_class)
+        choices, named, reviewed = self._mixture(self.pointer_head, batch)
+        return marginals(choices, named, reviewed, self.divisors, self.first_class)
 
-    def _mixture(self, head: PointerHead, batch: MaskedBatch) -> tuple[Choices, Named]:
+    def _mixture(self, head: PointerHead, batch: MaskedBatch) -> tuple[Choices, Named, Named]:
+        """The pointers' choices, and the integers that they name, before and after the review if there is one."""
         hidden = self.activations(batch).hidden
         choices = head(hidden, batch)
         otherwise = self.heads(batch.at_masked(hidden), batch)
         values, probabilities = likeliest(choices, _N_NAMED)
-        return choices, Named(values, probabilities, choices.log_none.exp(), otherwise)
+        named = Named(values, probabilities, choices.log_none.exp(), otherwise)
+        if self.review_head is None:
+            return choices, named, named
+        return choices, named, _reviewed(self.review_head, batch.at_masked(hidden), named, batch)
+
+
+def _review_loss(head: ReviewHead, state: Tensor, choices: Choices, batch: MaskedBatch) -> Tensor:
+    """The pointers' probabilities are taken as given, so that they go on proposing what they believe."""
+    values, probabilities = likeliest(choices._replace(log_probs=choices.log_probs.detach()), _N_NAMED)
+    right = (values == batch.at_masked(batch.value)[:, None]) & (probabilities > 0)
+    right = torch.cat([right, ~right.any(-1, keepdim=True)], dim=-1)
+    log_probs: Tensor = head(state, values, probabilities, batch)
+    return -(log_probs * right).sum(-1)
+
+
+def _reviewed(head: ReviewHead, state: Tensor, named: Named, batch: MaskedBatch) -> Named:
+    after = head(state, named.values, named.probabilities, batch).exp()
+    probabilities, order = (after[:, :-1] * (named.probabilities > 0)).sort(descending=True, stable=True)
+    # "None of them" holds the heads' share and the choices too unlikely to be named, in the same proportion as before.
+    none_before = (1 - named.probabilities.sum(-1)).clamp_min(1e-6)
+    rest = after[:, -1] * (named.rest / none_before).clamp_max(1)
+    return Named(named.values.gather(1, order), probabilities, rest, named.otherwise)
 
 
 def _interpolated(batch: MaskedBatch) -> Tensor:

@@ -1,10 +1,11 @@
-"""The public `SequencesConfig`: the paper's study, four options for the network, and two more ways to score it."""
+"""The public `SequencesConfig`: the paper's study, five options for the network, and two more ways to score it."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
+from torch import nn
 
 from arith_core.sequences.answers import LastTerms
 from arith_core.sequences.extended.model import Extended
@@ -20,7 +21,7 @@ from arith_core.training import Evaluation
 
 _PARTS = {"relative", "trained_sigma", "differences", "pointers"}
 _SHORTEST_CUT, _SHOWN_BEFORE = 4, 5
-# The network that `arith next` uses.
+# The network with the first four options, whose weights are shipped.
 _SHIPPED = (
     LAPTOP
     | dict.fromkeys(_PARTS, True)
@@ -28,18 +29,26 @@ _SHIPPED = (
     | {"steps": 7500, "batch_size": 64, "micro_batches": 4, "lr": 3e-3, "weight_decay": 0.03}
     | {"warmup": 0.01, "cooldown": 0.6, "n_checks": 40, "test_size": None, "next_size": 10_000}
 )
-_SHIPPED_FULL = _SHIPPED | {"steps": 10_000, "batch_size": 128, "micro_batches": 6}
+# It is trained on, with a review. That is the network that `arith next` uses.
+_SHIPPED_FULL = (
+    _SHIPPED
+    | {"start_from": "sequences-7c9244be9b61", "review": True, "review_lr": 5e-3, "precision": "fp32"}
+    | {"steps": 1500, "batch_size": 96, "micro_batches": 6, "lr": 5e-4, "warmup": 0.02, "cooldown": 1.0, "n_checks": 15}
+)
 
 
 class SequencesConfig(PublishedConfig):
     """The settings of IntSeqBERT. docs/settings.md explains each."""
 
     scales: ClassVar = {**PublishedConfig.scales, "shipped": _SHIPPED, "shipped_full": _SHIPPED_FULL}
+    _neutral_parts: ClassVar = ("review_head.",)
 
     relative: bool = False  # RoPE, and μ as an offset from the neighbours
     trained_sigma: bool = False
     differences: bool = False
     pointers: bool = False
+    review: bool = False  # a second look at the integers that the pointers name
+    review_lr: PositiveFloat | None = None  # None: `lr`
     next_share: float = Field(default=0.0, ge=0, le=1)  # of the training sequences: cut, and the last term masked
 
     @property
@@ -50,6 +59,10 @@ class SequencesConfig(PublishedConfig):
     def _extensions_fit(self) -> Self:
         if self.variant != "dual" and self.extended:
             raise ValueError(f"variant={self.variant} is a baseline: it takes no extension and no input_moduli")
+        if self.review and not self.pointers:
+            raise ValueError("review=true looks again at what the pointers name, so it needs pointers=true")
+        if self.review_lr and not self.review:
+            raise ValueError("review_lr is the rate of the review, so it needs review=true")
         if self.relative:
             self._check_rotary()
         return self
@@ -61,8 +74,11 @@ class SequencesConfig(PublishedConfig):
     def build_model(self) -> Encoder:
         if not self.extended:
             return super().build_model()
-        parts = self.model_dump(include={*_PARTS, "input_norm", "gentle_film"})
+        parts = self.model_dump(include={*_PARTS, "review", "input_norm", "gentle_film"})
         return Extended(self.architecture(), self.moduli, self.seen_moduli, **parts)
+
+    def own_rates(self, model: nn.Module) -> list[tuple[nn.Module, float]]:
+        return [(model.get_submodule("review_head"), self.review_lr)] if self.review_lr else []
 
     def task(self) -> SequencesTask:
         return ExtendedTask(self)
