@@ -1,5 +1,5 @@
 # The recorded runs of the three OEIS notebooks. On another copy of the OEIS they get other keys: see docs/data.md.
-# The shipped network is trained on its own, by `arith train sequences scale=shipped`.
+# The shipped network is trained on its own: see docs/models.md.
 - notebook: 30_intseqbert
   parameters: {controls: true, overrides: {corpus: oeis}}
 - notebook: 31_nig_vs_totient

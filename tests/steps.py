@@ -21,6 +21,7 @@ CASES += [
     ("sequences", {}),
     ("sequences", {"variant": "vanilla"}),
     ("sequences", EXTENDED),
+    ("sequences", EXTENDED | {"review": True}),
 ]
 each_case = pytest.mark.parametrize(("preset", "settings"), CASES, ids=str)
 

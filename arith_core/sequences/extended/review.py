@@ -30,7 +30,7 @@ class ReviewHead(nn.Module):
     def forward(self, state: Tensor, proposals: Tensor, probabilities: Tensor, batch: MaskedBatch) -> Tensor:
         """Log-probabilities [n_masked, proposals + 1], of which the last is for "none of them".
 
-        `state` is [n_masked, d_model]. `proposals` and their `probabilities` are [n_masked, proposals], likeliest first.
+        `state` is [n_masked, d_model]. `proposals` and `probabilities` are [n_masked, proposals], likeliest first.
         """
         before = probabilities.clamp_min(_LEAST).log()
         size = proposals.float().asinh()

@@ -21,7 +21,7 @@ from arith_core.training import Evaluation
 
 _PARTS = {"relative", "trained_sigma", "differences", "pointers"}
 _SHORTEST_CUT, _SHOWN_BEFORE = 4, 5
-# The network with the first four options, whose weights are shipped.
+# The network that `arith next` uses is trained in two stages. The weights of both are shipped.
 _SHIPPED = (
     LAPTOP
     | dict.fromkeys(_PARTS, True)
@@ -29,10 +29,10 @@ _SHIPPED = (
     | {"steps": 7500, "batch_size": 64, "micro_batches": 4, "lr": 3e-3, "weight_decay": 0.03}
     | {"warmup": 0.01, "cooldown": 0.6, "n_checks": 40, "test_size": None, "next_size": 10_000}
 )
-# It is trained on, with a review. That is the network that `arith next` uses.
+_FIRST_STAGE = "sequences-7c9244be9b61"  # on the recorded corpus
 _SHIPPED_FULL = (
     _SHIPPED
-    | {"start_from": "sequences-7c9244be9b61", "review": True, "review_lr": 5e-3, "precision": "fp32"}
+    | {"start_from": _FIRST_STAGE, "review": True, "review_lr": 5e-3, "precision": "fp32"}
     | {"steps": 1500, "batch_size": 96, "micro_batches": 6, "lr": 5e-4, "warmup": 0.02, "cooldown": 1.0, "n_checks": 15}
 )
 
@@ -47,9 +47,9 @@ class SequencesConfig(PublishedConfig):
     trained_sigma: bool = False
     differences: bool = False
     pointers: bool = False
+    next_share: float = Field(default=0.0, ge=0, le=1)  # of the training sequences: cut, and the last term masked
     review: bool = False  # a second look at the integers that the pointers name
     review_lr: PositiveFloat | None = None  # None: `lr`
-    next_share: float = Field(default=0.0, ge=0, le=1)  # of the training sequences: cut, and the last term masked
 
     @property
     def extended(self) -> bool:
@@ -97,6 +97,13 @@ class ExtendedTask(SequencesTask):
             masks[index] = _ending_in_a_question(rng, masks[index])
             sequences[index] = sequences[index][: len(masks[index])]
         return Masked(sequences, masks)
+
+    def audit(self) -> list[str]:
+        notes = super().audit()
+        # Every copy of the OEIS is split in the same way, but another corpus may hold its training sequences.
+        if self.config.start_from == _FIRST_STAGE and self.config.corpus != "oeis":
+            notes.append("the first weights were trained on the OEIS, and may have seen these test sequences")
+        return notes
 
     def score_last_terms(self, last: LastTerms) -> Evaluation:
         metrics, details = super().score_last_terms(last)

@@ -17,7 +17,7 @@ from arith_core.training import get_run
 MODULI = range(2, 102)
 EXTENDED = {"relative": True, "trained_sigma": True, "differences": True, "pointers": True}
 VARIANTS = [{"variant": "vanilla"}, {"variant": "magnitude"}, {"input_moduli": "primes"}, EXTENDED]
-VARIANTS += [{name: True} for name in EXTENDED]
+VARIANTS += [{name: True} for name in EXTENDED] + [EXTENDED | {"review": True}]
 
 
 def built(**settings):
@@ -95,8 +95,10 @@ def test_choices_of_one_value_are_merged():
     assert probabilities[0].tolist() == pytest.approx([0.4, 0.35])
 
 
-def test_the_mixture_is_a_distribution_at_every_modulus():
-    heads = predicted(built(**EXTENDED), [1, -4, 9, 0, 10**400, 36], 2).residue_log_probs[0].exp().split(list(MODULI))
+@pytest.mark.parametrize("review", [False, True])
+def test_the_mixture_is_a_distribution_at_every_modulus(review):
+    prediction = predicted(built(**EXTENDED, review=review), [1, -4, 9, 0, 10**400, 36], 2)
+    heads = prediction.residue_log_probs[0].exp().split(list(MODULI))
     assert [float(head.sum()) for head in heads] == pytest.approx([1] * 100, abs=1e-4)
 
 

@@ -9,9 +9,7 @@ from pydantic import Field, PositiveInt
 from torch import Tensor
 from torch.nn import functional
 
-from arith_core.errors import UserError
-from arith_core.sequences.extended.shipped import shipped_network
-from arith_core.sequences.extended.study import SequencesConfig
+from arith_core.sequences.extended.shipped import network_with_key, shipped_key
 from arith_core.sequences.model import Encoder
 from arith_core.sequences.oeis.at_hand import the_corpus
 from arith_core.sequences.oeis.config import CorpusConfig
@@ -24,7 +22,6 @@ from arith_core.sequences.predictor.ranking.evidence import gather
 from arith_core.sequences.predictor.ranking.model import ClueBatch, Ranker, collate
 from arith_core.sequences.predictor.ranking.scoring import by_family, rank, scores
 from arith_core.training import Evaluation, Task, random_stream
-from arith_core.training.store import shipped_config
 from arith_core.training.streams import held_out_stream
 
 _TRAINING_SHARES = (0.08, 0.08, 0.04, 0.4, 0.4)  # of each set of sources
@@ -58,18 +55,16 @@ class RankerConfig(CorpusConfig):
         "paper": _LAPTOP | {"steps": 2400, "train_size": 16_000, "test_size": None},
     }
 
-    network: str  # the key of the shipped network, so that a new one makes new runs
+    network: str  # the key of a shipped network, so that a new one makes new runs
     train_size: PositiveInt = Field(ge=20)  # validation sequences
     reads_chains: bool = False  # it also gets clues about chains of transforms, and about how hard a rule was tested
 
     @classmethod
     def _filled_in(cls) -> dict[str, Any]:
-        return {"network": shipped_config("sequences", SequencesConfig).key}
+        return {"network": shipped_key()}
 
     def load_network(self) -> Encoder:
-        if self.network != (shipped := self._filled_in()["network"]):
-            raise UserError(f"this config is for the network {self.network}, but the shipped one is {shipped}")
-        return shipped_network()
+        return network_with_key(self.network)
 
     def probe_config(self) -> Self:
         """Finding the candidates of the whole training set would take minutes."""
