@@ -11,7 +11,7 @@ from torch import Tensor
 
 from arith_core.modular.model import start_small
 from arith_core.modular.samplers import Sampler, count_distribution
-from arith_core.modular.scales import FULL, LAPTOP, PAPER, TINY
+from arith_core.modular.scales import FULL, LAPTOP, PAPER, TINY, Settings
 from arith_core.modular.scoring import circle_distance, tolerance
 from arith_core.modular.settings import NetworkSettings
 from arith_core.modular.strings.model import AngularDecoder, Decoder, SymbolDecoder
@@ -24,9 +24,15 @@ from arith_core.training.streams import held_out_stream
 _VALIDATION_SIZE = 200
 _TOKENS_PER_PASS = 8192
 _LAPTOP = LAPTOP | TINY | {"n_layers": 2, "d_head": 16, "cooldown": 0.4}
-_FULL = _LAPTOP | {"n_layers": 3, "d_model": 64, "d_mlp": 128, "steps": 4000, "batch_size": 128}
-# Each coefficient is a sum of angles, so these take the network of the plain sums.
-_FULL_POLYNOMIALS = FULL | {"d_head": None, "steps": 28_000, "n_checks": 20, "length": 16, "q": 3329}
+_FULL = FULL | {"n_layers": 2, "n_heads": 4, "d_head": 16, "d_model": 64, "d_mlp": 64, "lr": 3e-3}
+_FULL |= {"steps": 3000, "batch_size": 32, "n_checks": 10}
+_FULL_BY_PROBLEM: dict[str, Settings] = {
+    # Each coefficient is a sum of angles, so these take the network of the plain sums.
+    "polynomial_sum": FULL | {"d_head": None, "steps": 28_000, "n_checks": 20, "length": 16, "q": 3329},
+    # RoPE turns most of a head's dimensions too fast to match a distant key. A wide head has more slow ones.
+    "recall": {"n_heads": 2, "d_head": 64, "batch_size": 64, "length": 32, "q": 64},
+    "parity": {"steps": 8000, "q": 2},
+}
 
 
 class StringsConfig(NetworkSettings):
@@ -60,9 +66,9 @@ class StringsConfig(NetworkSettings):
 
     @classmethod
     def at(cls, scale: str = "laptop", /, **settings: Any) -> Self:
-        """At full scale, the sum of polynomials has a size and a budget of its own."""
-        if scale == "full" and settings.get("problem") == "polynomial_sum":
-            settings = _FULL_POLYNOMIALS | settings
+        """At full scale, some problems have a network, a size and a budget of their own."""
+        if scale == "full":
+            settings = _FULL_BY_PROBLEM.get(str(settings.get("problem")), {}) | settings
         return super().at(scale, **settings)
 
     def workload(self) -> Workload:
