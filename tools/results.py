@@ -20,7 +20,7 @@ from arith_core.coupling import (
     ParityConfig,
     RelativeConfig,
 )
-from arith_core.modular import ModularConfig, chance
+from arith_core.modular import ModularConfig, StringsConfig, chance
 from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Config, Run, Store
 from arith_core.viz import spread, text_table
@@ -49,11 +49,14 @@ def cost(runs: list[Run]) -> dict[str, str]:
 def sparse_data() -> Rows:
     columns = {"tau_1": "Within 1%", "tau_05": "Within 0.5%", "exact": "Exact"}
     at = ModularConfig.at
-    curriculum = at(curriculum="hard", switch_share=0.1, stage_counts="inv_sqrt")
+    easy_first: dict[str, Any] = {"curriculum": "hard", "switch_share": 0.1, "stage_counts": "inv_sqrt"}
     rows = [
         ("N=16, `full`", at("full"), "99.8%"),
         ("N=16, `full`, `sampler=default`", at("full", sampler="default"), "1.2%"),
+        ("N=16, `full`, easy for 10% of the steps, then hard", at("full", **easy_first), "99.7%, the best of ten"),
         ("N=32, `full`", at("full", n_terms=32), "99.5%"),
+        ("N=32, `full`, `sampler=uni`", at("full", n_terms=32, sampler="uni"), "98.9%"),
+        ("N=32, `full`, `output=token`", at("full", n_terms=32, output="token"), "91.0%, at q=974269"),
         ("N=32, `full`, `filler=102`", at("full", n_terms=32, filler=102), ""),
         ("N=32, `full`, `train_size=10560`: 100 repeats", at("full", n_terms=32, train_size=10_560), "99.2%"),
         ("N=64, `full`", at("full", n_terms=64), "98.9%"),
@@ -63,7 +66,7 @@ def sparse_data() -> Rows:
         ("N=16", at(), "99.8%"),
         ("N=16, `sampler=uni`", at(sampler="uni"), "99.7%"),
         ("N=16, `sampler=default`", at(sampler="default"), "1.2%"),
-        ("N=16, easy for 10% of the steps, then hard", curriculum, "99.7%, the best of ten"),
+        ("N=16, easy for 10% of the steps, then hard", at(**easy_first), "99.7%, the best of ten"),
         ("N=16, `steps=13000 stage_counts=inv_sqrt`", at(steps=13000, stage_counts="inv_sqrt"), "99.8%"),
     ]
     for name, config, papers in rows:
@@ -71,6 +74,27 @@ def sparse_data() -> Rows:
         yield {"Training": name, **cells(runs, columns), **cost(runs), "The paper, within 0.5%": papers}
     shares = [chance(257, 0.01), chance(257, 0.005), 1 / 257]
     yield dict(zip("abcdefg", ["chance at q=257", *(f"{share:.1%}" for share in shares), "", "", ""], strict=True))
+
+
+def strings() -> Rows:
+    papers = {
+        "copy": "256: 81.4%, 98.1%",
+        "selective_copy": "256: 57.2%, 100%",
+        "recall": "64: 1.8%, 100%",
+        "parity": "256: 50.2%, 99.4%",
+        "polynomial_sum": "16: 0%, 99%",
+    }
+    for problem, theirs in papers.items():
+        config = StringsConfig.at("full", problem=problem)
+        runs = recorded(config)
+        yield {
+            "Task": f"`{problem}`, length {config.length}, q={config.q}",
+            **cells(recorded(config, sampler="default"), {"solved": "`default`"}),
+            **cells(runs, {"solved": "`inv_sqrt`"}),
+            **cells(runs[:1], {"constant": "Chance"}),
+            **cost(runs),
+            "The paper's length, and its two": theirs,
+        }
 
 
 def exact_answers() -> Rows:
@@ -182,8 +206,8 @@ def own_task() -> Rows:
         yield {"Positions": f"`{positions}`", "Right": f"{median(shares):.1%} [{min(shares):.1%}, {max(shares):.1%}]"}
 
 
-_TABLES: list[Callable[[], Rows]] = [sparse_data, exact_answers, position_coupling, windows, from_examples]
-_TABLES += [intseqbert, next_term, own_task]
+_TABLES: list[Callable[[], Rows]] = [sparse_data, strings, exact_answers, position_coupling, windows]
+_TABLES += [from_examples, intseqbert, next_term, own_task]
 
 
 def rewritten(text: str) -> str:
