@@ -38,7 +38,12 @@ def gcd_at_eight_terms(positions):
 
 def headline_figures():
     """For each notebook's row, the measured figures in it, in order."""
-    curriculum = ModularConfig.at(curriculum="hard", switch_share=0.1, stage_counts="inv_sqrt")
+    easy_first = {"curriculum": "hard", "switch_share": 0.1, "stage_counts": "inv_sqrt"}
+    curricula = [
+        f"{recorded(ModularConfig.at(scale), 'tau_05', **changes):.{decimals}%}"
+        for scale, decimals in (("laptop", 0), ("full", 1))
+        for changes in (easy_first, {})
+    ]
     sums = [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05") for n_terms in (16, 32)]
     sums += [recorded(ModularConfig.at("full", n_terms=n_terms), "tau_05", [0]) for n_terms in (64, 128)]
     for n_terms in (16, 128):
@@ -55,7 +60,6 @@ def headline_figures():
     with_a_rule = [task for group, tasks in BENCHMARK.items() if group != "beyond a window" for task in tasks]
     assert len(with_a_rule) == 15
     shares = {
-        "11": [recorded(curriculum, "tau_05"), recorded(ModularConfig.at(), "tau_05")],
         "13": [recorded(polynomials, "solved", [0], sampler=sampler) for sampler in ("inv_sqrt", "default")],
         "20": [recorded(ParityConfig.at(), "far_corner")],
         "22": [recorded(product, "far_corner"), recorded(MultiplicationConfig.at("full_extended"), "far_corner"), rope],
@@ -67,6 +71,7 @@ def headline_figures():
     assert recorded(adder, "sum_certified") == 1
     return {number: [f"{share:.0%}" for share in row] for number, row in shares.items()} | {
         "10": [f"{share:.1%}" for share in sums],
+        "11": curricula,
         "14": [f"{recorded(ModularConfig.at('full_extended'), 'vernier_sum', [0]):.2%}"],
         "21": [f"{share:.1%}" for share in additions],
         "24": [f"{Store().find(adder).n_parameters:,}"],
