@@ -18,6 +18,8 @@
   parameters: {scale: full, positions: rope}
 - train: coupling
   parameters: {scale: full, positions: rope}
+- train: coupling  # slow tables were chosen for coupling, and might hold a baseline back
+  parameters: {scale: full, positions: rope, table_lr: null}
 - train: coupling
   parameters: {scale: full, scratchpad: false}
 - train: coupling

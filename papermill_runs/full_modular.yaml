@@ -44,6 +44,12 @@
   parameters: {scale: laptop, curriculum: hard, switch_share: 0.1, stage_counts: inv_sqrt}
   grid: {seed: *seeds}
 - train: modular
+  parameters: &authors_stages {scale: laptop, stage_counts: inv_sqrt}
+  grid: {curriculum: [hard, both], switch_share: [0.01, 0.03, 0.1]}
+- train: modular
+  parameters: *authors_stages
+  grid: {curriculum: [hard, both], switch_loss: [0.01, 0.001]}
+- train: modular
   parameters: {scale: full, curriculum: hard, switch_share: 0.1}
   grid: {seed: *seeds}
 - train: modular  # the paper compares the outputs at q=974269, where a token's head is too large for one core
