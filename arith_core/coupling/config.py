@@ -283,10 +283,11 @@ class AdditionConfig(ScratchpadConfig):
     growth: float = Field(default=0.6, ge=0, le=1)  # share of the steps over which the longest sum grows from 2 digits
     grid_step: PositiveInt = 1  # test only the multiples of this, and the corners
 
+    # Coupling needs two layers at most. With two, Abacus does not find the first digits, and RoPE is slow to learn.
     scales: ClassVar = scale_table(
                          "smoke", "quick", "laptop",
         max_digits=      (2,      6,       20),
-        n_layers=        (1,      3,       2),
+        n_layers=        (1,      3,       3),
         n_heads=          2,
         d_model=         (32,     64,      128),
         d_head=          (16,     32,      64),
@@ -297,6 +298,7 @@ class AdditionConfig(ScratchpadConfig):
         optimizer=        "muon",
         lr=               3e-3,
         table_lr=         3e-4,
+        weight_decay=    (...,    ...,     0.8),
         beta2=            0.95,
         cooldown=         0.6,
         n_checks=        (2,      5,       5),
