@@ -45,9 +45,9 @@ def _own_class(path: str) -> "type[Config]":
     return found
 
 
-def preset_config(preset: str, values: Mapping[str, Any]) -> "Config":
+def preset_config(preset: "str | type[Config]", values: Mapping[str, Any]) -> "Config":
     """`values` holds settings, and perhaps `scale`."""
-    study, settings = preset_class(preset), dict(values)
+    study, settings = preset_class(preset) if isinstance(preset, str) else preset, dict(values)
     if not hasattr(study, "scales"):
         return study(**settings)
     return study.at(str(settings.pop("scale", "laptop")), **settings)

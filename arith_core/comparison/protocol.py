@@ -22,7 +22,7 @@ from arith_core.comparison.results import Result
 from arith_core.comparison.tracks import Method, Own, Track, track_for
 from arith_core.errors import DivergedError, RunError
 from arith_core.files import output_dir
-from arith_core.studies import preset_class
+from arith_core.studies import preset_config
 from arith_core.training import Config, Run, Store
 from arith_core.training.capacity import require_room
 from arith_core.training.device import hardware_name, seeded
@@ -93,8 +93,6 @@ class Protocol:
         self.track: Track = track_for(task)
         self.command = _command(task, methods, settings)
         self.request, self.jobs, self.cluster = Request(Store(), execution, fresh, quiet), jobs, cluster
-        study = self.track.study
-        self.study = preset_class(study) if isinstance(study, str) else study
         settings = dict(settings)
         self.seeds, given_rates = _seeds(settings.pop("seeds", evidence.FEWEST_SEEDS)), settings.pop("lr", None)
         if "seed" in settings:
@@ -106,6 +104,9 @@ class Protocol:
         if twice := [one.name for one in chosen if [other.name for other in chosen].count(one.name) > 1]:
             raise UserError(f"two of the methods are called {twice[0]}")
         self.entrants = [self._entrant(method, settings, given_rates) for method in chosen]
+        by_name = {entrant.method.name: entrant for entrant in self.entrants}
+        for entrant in self.entrants:
+            entrant.settings = by_name.get(entrant.method.scored_by, entrant).settings
 
     def _entrant(self, method: Method, settings: Settings, given_rates: Any) -> _Entrant:
         if clash := [name for name in method.settings if name in settings]:
@@ -122,8 +123,7 @@ class Protocol:
         return _Entrant(method, own, self.track.for_tuning(config), rates, rates[len(rates) // 2])
 
     def _config(self, settings: Settings) -> Config:
-        others = dict(settings)
-        return self.study.at(str(others.pop("scale")), **others)
+        return preset_config(self.track.study, settings)
 
     def carry_out(self) -> Comparison:
         """In rounds, since a method's next runs depend on its last. Within a round, all may train at once."""
@@ -258,14 +258,13 @@ class Protocol:
             Point(str(self.track.study), settings, {"method": entrant.method.name} | _varied(settings), None)
             for entrant, settings in missing
         ]
+        distinct = list({point.name: point for point in points}.values())  # two methods may share a run
         if self.request.fresh:
-            start_afresh(points, out)
+            start_afresh(distinct, out)
         if self.cluster:
-            outcomes = run_on_slurm(points, out, self.cluster, execution, lambda _: None)
+            outcomes = run_on_slurm(distinct, out, self.cluster, execution, lambda _: None)
             stop = early_end(outcomes, None)
         else:
-            # Two methods may share a run, and a sweep has each point once.
-            distinct = list({point.name: point for point in points}.values())
             outcomes, stop = run_sweep(distinct, out, self.jobs, execution, lambda _: None)
         if stop is not None:
             raise stop
@@ -332,11 +331,11 @@ def _blamed_on(method: Method) -> Iterator[None]:
     try:
         yield
     except OneLineError as error:
-        if isinstance(error, UserError) and method.source == "" and method.name not in str(error):
+        if isinstance(error, UserError) and method.is_own and method.name not in str(error):
             raise UserError(f"{method.name}: {error}") from None
         raise
     except Exception as error:
-        if not any(callable(value) or ":" in str(value) for value in method.settings.values()):
+        if not method.is_own:
             raise
         libraries = str(Path(__file__).parents[1]), str(Path(torch.__file__).parents[1])
         own = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(libraries)]

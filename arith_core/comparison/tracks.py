@@ -29,6 +29,8 @@ class Method(NamedTuple):
     source: str = ""  # its key in references.bib
     metric: str | None = None  # if it has a score of its own, which stands for all of the track's
     note: str = ""  # what a reader of the report must know
+    scored_by: str = ""  # a method that trains the same network and scores it further, so that both can share its runs
+    is_own: bool = False  # a user's plug-in
 
 
 class Curve(NamedTuple):
@@ -65,7 +67,7 @@ class Track(ABC):
                 str(error) if isinstance(error, UserError) else f"{given} is no function or class"
             ) from None
         name = given if isinstance(given, str) else plugin.name.rpartition(":")[2].rpartition(".")[2]
-        return Method(name, {self.setting_for(plugin): given})
+        return Method(name, {self.setting_for(plugin): given}, is_own=True)
 
     @abstractmethod
     def setting_for(self, plugin: Plugin) -> str:
@@ -101,8 +103,10 @@ class Lengths(Track):
     """Position schemes, on a task that is trained inside a box of sizes and tested past it."""
 
     _NOTE = "Position coupling is given IDs that were designed for the task."
+    _SHARP = "sharpened is position coupling with every attention score multiplied by 1.7 in tests."
     built_in: ClassVar = _schemes("positions") | {
-        "coupling": Method("coupling", {"positions": "coupled"}, "cho2024", note=_NOTE)
+        "coupling": Method("coupling", {"positions": "coupled"}, "cho2024", note=_NOTE),
+        "sharpened": Method("sharpened", {"positions": "coupled", "sharpen": 1.7}, "cho2024", note=_SHARP),
     }
     headline, inside, validation = "far_corner", "box_corner", "box_corner"
     _TASKS: ClassVar = {
@@ -121,7 +125,8 @@ class Lengths(Track):
         return "positions"
 
     def for_tuning(self, config: Config) -> dict[str, Any]:
-        return {"cell_size": 1, "test_size": min(VALIDATION_SIZE, cast(ScratchpadConfig, config).test_size)}
+        test_size = min(VALIDATION_SIZE, cast(ScratchpadConfig, config).test_size)
+        return {"cell_size": 1, "test_size": test_size, "sharpen": 1.0}  # sharpening has no part in training
 
     def columns(self, config: Config) -> dict[str, str]:
         config = cast(ScratchpadConfig, config)
@@ -179,13 +184,13 @@ class Sums(Track):
         for method in (
             Method("default", {"sampler": "default"}),
             Method("uni", {"sampler": "uni"}, "saxena2025"),
-            Method("inv_sqrt", {"sampler": "inv_sqrt"}, "saxena2025"),
+            Method("inv_sqrt", {"sampler": "inv_sqrt"}, "saxena2025", scored_by="vernier"),
             Method("mse", {"sampler": "inv_sqrt", "alpha": 0.0}, note="mse is inv_sqrt without the regulariser."),
             Method(
                 "auxiliary",
                 {"sampler": "default", "auxiliary": True},
                 "kikuchi2026",
-                note="The auxiliary modulus is written from its paper's abstract, and has an output of its own.",
+                note="The auxiliary modulus is written from its paper's abstract and from summaries of its method.",
             ),
             Method(
                 "vernier",

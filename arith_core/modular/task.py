@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from arith_core.modular.angles import decode_angle, encode_angle, regularised_loss
 from arith_core.modular.audit import may_overlap, share_trained_on, target_notes
-from arith_core.modular.auxiliary import AuxiliaryBatch, AuxiliaryModel, auxiliary_batch, on_both_circles
+from arith_core.modular.auxiliary import AuxiliaryModel, mixed_labels, on_both_circles
 from arith_core.modular.curriculum import Mix, StageCounts, Switch, draw_stage, grown_size
 from arith_core.modular.functions import Function, Problem
 from arith_core.modular.logarithms import has_logarithms
@@ -270,7 +270,7 @@ class ModularTask(Task[ResidueModel, Any]):
 
     # Training.
 
-    def batches(self, step: int) -> list[ResidueBatch] | list[MergedBatch] | list[AuxiliaryBatch]:
+    def batches(self, step: int) -> list[ResidueBatch] | list[MergedBatch]:
         config = self.config
         if config.curriculum:
             return [self._both_stages(step, config.curriculum)]
@@ -279,7 +279,8 @@ class ModularTask(Task[ResidueModel, Any]):
             return merged_batches(terms, config.filler, config.micro_batches, self.as_batch)
         if config.auxiliary:
             rng = random_stream("shuffle", config.seed, step)
-            return [auxiliary_batch(rng, terms, config.q, config.auxiliary_factor, config.auxiliary_share)]
+            labels = mixed_labels(rng, terms, config.q, config.auxiliary_factor, config.auxiliary_share)
+            return [ResidueBatch(torch.from_numpy(self.inputs(terms)), torch.from_numpy(self.inputs(labels)))]
         return [self.as_batch(terms)]
 
     def training_terms(self, step: int) -> Residues:
@@ -315,9 +316,9 @@ class ModularTask(Task[ResidueModel, Any]):
         # With fewer residues than values, it is quicker to encode each residue once.
         return encode_angle(np.arange(q), q).take(values % q, axis=0) if q < values.size else encode_angle(values, q)
 
-    def loss(self, model: ResidueModel, batch: ResidueBatch | MergedBatch | AuxiliaryBatch) -> Tensor:
-        if isinstance(batch, AuxiliaryBatch):
-            return self.output_loss(model(batch.terms, is_auxiliary=batch.is_auxiliary), batch.target)
+    def loss(self, model: ResidueModel, batch: ResidueBatch | MergedBatch) -> Tensor:
+        if isinstance(model, AuxiliaryModel):  # each circle counts as a point of its own
+            return self.output_loss(model.both_points(batch.terms).reshape(-1, 2), batch.target.reshape(-1, 2))
         if isinstance(batch, MergedBatch):
             return self.output_loss(model(batch.terms, batch.ids), batch.target) * batch.share[0]
         if self.config.curriculum:

@@ -192,6 +192,17 @@ def test_a_mistake_is_one_line_before_any_training(arith, mine, store_dir, words
     assert not list(store_dir.glob("*.json"))
 
 
+def test_methods_that_train_the_same_network_share_what_they_can():
+    sums = compare("modular", "inv_sqrt", "vernier", scale="smoke", seeds=1, lr=3e-3, quiet=True)
+    (run,) = sums["vernier"].runs
+    assert [one.key for one in sums["inv_sqrt"].runs] == [run.key]
+    assert sums["inv_sqrt"].scores() == [run.metrics["tau_1"]]
+    lengths = compare("addition", "coupling", "sharpened", scale="smoke", seeds=1, quiet=True)
+    plain, sharp = ({rate: trial.key for rate, trial in result.trials.items()} for result in lengths)
+    assert plain == sharp
+    assert [result.runs[0].config.sharpen for result in lengths] == [1.0, 1.7]
+
+
 def test_samplers_and_losses_are_told_apart(mine):
     methods = ["mine:low_terms", "mine:absolute", "auxiliary", "vernier"]
     found = compare("modular", *methods, scale="smoke", steps=2, test_size=50, lr=1e-3, seeds=1, quiet=True)

@@ -129,9 +129,11 @@ def test_merged_fillers_give_the_same_gradient_from_fewer_tokens(settings):
 
 def test_some_labels_are_the_sum_mod_the_auxiliary_modulus():
     config = ModularConfig.at("smoke", sampler="default", auxiliary=True, auxiliary_factor=4, q=11, batch_size=2000)
-    ((points, target, is_auxiliary),) = config.task().batches(0)
+    ((points, target),) = config.task().batches(0)
     terms = decode_angle(points[..., :2], 11)
     assert (decode_angle(points[..., 2:], 44) == terms).all()
-    moduli = [44 if easier else 11 for easier in is_auxiliary]
-    assert [decode_angle(*pair) for pair in zip(target, moduli, strict=True)] == list(terms.sum(1) % moduli)
-    assert is_auxiliary.float().mean().item() == pytest.approx(config.auxiliary_share, abs=0.03)
+    sums, labels = terms.sum(1), decode_angle(target[:, 2:], 44)
+    assert (decode_angle(target[:, :2], 11) == sums % 11).all()
+    assert ((labels == sums % 11) | (labels == sums % 44)).all()
+    differ = sums % 11 != sums % 44
+    assert (labels == sums % 44)[differ].mean() == pytest.approx(config.auxiliary_share, abs=0.03)
