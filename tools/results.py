@@ -58,6 +58,7 @@ def sparse_data() -> Rows:
     easy_first: dict[str, Any] = {"curriculum": "hard", "switch_share": 0.1}
     sparse, uniform = ({n: f"{share}%" for n, share in SUMS[name].items()} for name in ("inv_sqrt", "default"))
     curricula, tokens = f"{SUMS['curriculum'][16]}%, the best of ten", SUMS["token output, q=974269"][32]
+    pooled_tokens = at("full", n_terms=32, output="token", pool_token_output=True)
     repeated = at("full", n_terms=32, train_size=10_560)
     rows = [
         ("N=16, `full`", at("full"), sparse[16]),
@@ -67,7 +68,7 @@ def sparse_data() -> Rows:
         ("N=16, `full`, easy for 10% of the steps, then hard", at("full", **easy_first), curricula),
         ("N=32, `full`", at("full", n_terms=32), sparse[32]),
         ("N=32, `full`, `sampler=uni`", at("full", n_terms=32, sampler="uni"), f"{SUMS['uni'][32]}%"),
-        ("N=32, `full`, `output=token`", at("full", n_terms=32, output="token"), f"{tokens}%, at q=974269"),
+        ("N=32, `full`, `output=token pool_token_output=true`", pooled_tokens, f"{tokens}%, at q=974269"),
         ("N=32, `full`, `filler=102`", at("full", n_terms=32, filler=102), ""),
         ("N=32, `full`, `train_size=10560`: 100 repeats", repeated, f"{SUMS['100 repeats'][32]}%"),
         ("N=64, `full`", at("full", n_terms=64), sparse[64]),

@@ -13,9 +13,10 @@ from .machines.machine import Machine
 from .multiplication import write_product
 from .own_task import TextConfig
 from .parity import write_parity
+from .problem import cell_problems
 from .relative.signed import write_signed_addition
 from .relative.task import RelativeConfig
-from .scoring import solved
+from .scoring import first_wrong_tokens, solved
 from .tokens import VOCABULARY, Example, model_input
 from .windows.certificate import Certificate, certify, certify_learned
 
@@ -37,9 +38,11 @@ __all__ = [
     "Verification",
     "ask",
     "calculate",
+    "cell_problems",
     "certify",
     "certify_learned",
     "export",
+    "first_wrong_tokens",
     "learn",
     "learned_in_words",
     "model_input",
