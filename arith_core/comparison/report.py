@@ -16,7 +16,7 @@ from arith_core import __version__, evidence
 from arith_core.batch.summary import write_csv
 from arith_core.comparison.results import Results
 from arith_core.files import atomic_path, write_text
-from arith_core.viz.style import GREY, as_percent, look, panels, styled, to_png
+from arith_core.viz.style import GREY, as_percent, draw_band, panels, styled, to_png
 from arith_guess.text import listed
 
 _REFERENCES = Path(__file__).with_name("references.bib")
@@ -46,21 +46,20 @@ def draw(comparison: Results) -> Figure:
     """Each method's mean, with a band from its lowest seed to its highest."""
     track = comparison.track
     figure, (axes,) = panels(1, 7.6, 3.6)
-    handles, labels = [], []
     for index, result in enumerate(comparison):
-        curves, own = [track.curve(run) for run in result.runs], look(index)
-        xs, shares = curves[0].xs, np.array([curve.shares for curve in curves])  # [seeds, xs]
-        handles += axes.plot(xs, shares.mean(0), markersize=4, linewidth=1.4, **own)
-        axes.fill_between(xs, shares.min(0), shares.max(0), color=own["color"], alpha=0.15, linewidth=0)
-        labels.append(result.method + " †" * (result.mastered is False))
+        curves = [track.curve(run) for run in result.runs]
+        label = result.method + " †" * (result.mastered is False)
+        draw_band(axes, curves[0].xs, [curve.shares for curve in curves], label, index, middle=np.mean)
     if (trained_to := curves[0].trained_to) is not None:
-        handles.append(axes.axvspan(0, trained_to, color=GREY, alpha=0.12, linewidth=0))
-        labels.append("training range")
+        axes.axvspan(0, trained_to, color=GREY, alpha=0.12, linewidth=0, label="training range")
     x_label, y_label = track.axis_labels(result.runs[0].config)
     axes.set(xlabel=x_label, xlim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     as_percent(axes, y_label)
     note = "† training range\nnot mastered" if any(result.mastered is False for result in comparison) else None
+    # Left to find them itself, the legend would skip a name that begins with an underscore.
+    handles = [*axes.lines, *axes.patches]
+    labels = [str(handle.get_label()) for handle in handles]
     legend = figure.legend(handles, labels, loc="outside right center", title=note, alignment="left")
     for text in legend.get_texts():
         text.set_parse_math(False)
@@ -93,7 +92,7 @@ def method_in_words(comparison: Results) -> str:
         comparison.track.in_words(runs[0]),
         f"Every method trains a transformer of depth {arch.n_layers} and width {arch.d_model}, with {arch.n_heads} "
         f"heads ({sizes} parameters), for {config.steps:,} steps of {config.batch_size} examples, with the optimizer "
-        f"{config.optimizer}.",
+        f"{config.optimizer} and a weight decay of {config.weight_decay:g}.",
     ]
     if tried := sorted({rate for result in comparison for rate in result.trials}):
         sentences.append(

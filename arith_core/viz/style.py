@@ -18,8 +18,8 @@ from arith_core.training import Run
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, _, _, _, SKY = sns.color_palette("colorblind").as_hex()
-PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, "#222222")
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, _PINK, _, _YELLOW, SKY = sns.color_palette("colorblind").as_hex()
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, "#222222", _YELLOW, _PINK)
 GREY = "#666666"
 SAMPLER_COLOURS: dict[Any, str] = {"default": ORANGE, "uni": GREEN, "inv_sqrt": BLUE}
 
@@ -92,10 +92,17 @@ def draw_curves(axes: Axes, runs: Sequence[Run], metric: str, label: str, **styl
     axes.set_xlim(left=0)
 
 
-def draw_band(axes: Axes, xs: Sequence[int], by_seed: Sequence[Sequence[float]], label: str, index: int) -> None:
-    """The median as a line, and the seeds' range as a band. `index` picks the look."""
+def draw_band(
+    axes: Axes,
+    xs: Sequence[float],
+    by_seed: Sequence[Sequence[float]],
+    label: str,
+    index: int,
+    middle: Callable[..., Any] = np.median,
+) -> None:
+    """The seeds' middle as a line, and their range as a band. `index` picks the look."""
     values, own = np.array(by_seed), look(index)
-    axes.plot(xs, np.median(values, axis=0), label=label, markersize=4, **own)
+    axes.plot(xs, middle(values, axis=0), label=label, markersize=4, **own)
     axes.fill_between(xs, values.min(axis=0), values.max(axis=0), color=own["color"], alpha=0.15, linewidth=0)
 
 

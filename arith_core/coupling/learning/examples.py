@@ -31,7 +31,7 @@ class Examples(NamedTuple):
     places: list[str]
 
 
-def listed(places: Sequence[str], n_in_all: int | None = None) -> str:
+def places_in_words(places: Sequence[str], n_in_all: int | None = None) -> str:
     """Such as "lines 7, 12, 40"."""
     kind = places[0].partition(" ")[0]
     numbers = [place.partition(" ")[2] for place in places[:MOST_LISTED]]

@@ -15,7 +15,7 @@ from arith_core.coupling.learning.examples import (
     Examples,
     Numbered,
     checked_examples,
-    listed,
+    places_in_words,
 )
 from arith_core.coupling.windows.layout import Pair
 from arith_guess.errors import UserError
@@ -238,7 +238,7 @@ def _refuse_spoilt_cells(numbered: Sequence[Numbered]) -> None:
     spoilt = [(place, cell) for place, cell in spoilt if not set(cell) <= usual]
     if 0 < len(places := list(dict.fromkeys(place for place, _ in spoilt))) < len(numbered):
         raise UserError(
-            f"{listed(places)}: a spreadsheet seems to have spoilt a cell, as in {spoilt[0][1]!r:.30}; "
+            f"{places_in_words(places)}: a spreadsheet seems to have spoilt a cell, as in {spoilt[0][1]!r:.30}; "
             "export the cells as text, or remove these examples"
         )
 

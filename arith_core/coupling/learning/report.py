@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, cast
 
-from arith_core.coupling.learning.examples import listed
+from arith_core.coupling.learning.examples import places_in_words
 from arith_core.coupling.learning.form import Spelling
 from arith_core.coupling.learning.task import LearnConfig
 from arith_core.coupling.machines import wording
@@ -83,7 +83,7 @@ def _places(run: Run) -> str:
     """The same examples may come from a file with other line numbers, so those are not kept with the run."""
     places = own_data.load(f"places-{getattr(run.config, 'fingerprint', None)}")
     named = [places[index] if places else f"example {index + 1}" for index in run.details["wrong"]]
-    return listed(named, run.details["n_wrong"])
+    return places_in_words(named, run.details["n_wrong"])
 
 
 def _short_examples(run: Run) -> list[Pair]:
