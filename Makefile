@@ -43,7 +43,7 @@ identities: $(READY)
 # Record what `arith compare` lacks of its baselines, from a clean checkout. It takes hours, and goes on after a stop.
 baselines: $(READY)
 	for task in addition parity modular multiplication coupling; do $(BIN)/arith compare $$task --record || exit; done
-	$(BIN)/arith compare modular inv_sqrt vernier auxiliary scale=full n_terms=64 --record
+	$(BIN)/arith compare modular inv_sqrt vernier auxiliary scale=full n_terms=64 steps=16000 --record
 
 # PEERS is a folder outside this repository with the authors' checkouts; ONLY names some of the benchmarks.
 bench: $(READY)

@@ -193,17 +193,21 @@ def chomsky_hierarchy() -> Rows:
 
 
 def baselines() -> Rows:
-    for task in ("addition", "parity", "modular", "multiplication", "coupling"):
-        protocol = Protocol(task, [], {}, Execution())
+    tracks = ("addition", "parity", "multiplication", "coupling", "modular")
+    protocols = {f"`{task}`": Protocol(task, [], {}, Execution()) for task in tracks}
+    longer = {"scale": "full", "n_terms": 64, "steps": 16_000}
+    protocols["`modular`, N=64"] = Protocol("modular", ["inv_sqrt", "vernier", "auxiliary"], longer, Execution())
+    for task, protocol in protocols.items():
         protocol.request.store = _NO_RUNS_OF_THE_USER
         found = protocol.at_hand()
         for result in found:
             inside = result.interval(found.track.inside).in_words() if found.track.inside else ""
-            row = {"Task": f"`{task}`", "Method": f"`{result.method}`", "Learning rate": f"{result.lr:g}"}
+            row = {"Task": task, "Method": f"`{result.method}`", "Learning rate": f"{result.lr:g}"}
             row |= {"At the end of the training range, in %": inside, "Test, in %": result.interval().in_words()}
             yield row | {"Verdict": found.verdict(result), "Minutes a run": cost(result.runs)["Minutes a run"]}
-        if missing := [f"`{name}`" for name in found.track.baselines if name not in (one.method for one in found)]:
-            yield dict(zip("abcdefg", [f"`{task}`", ", ".join(missing), "", "", "not run", "", ""], strict=True))
+        asked, shown = [entrant.method.name for entrant in protocol.entrants], [result.method for result in found]
+        if missing := [f"`{name}`" for name in asked if name not in shown]:
+            yield dict(zip("abcdefg", [task, ", ".join(missing), "", "", "not run", "", ""], strict=True))
 
 
 def intseqbert() -> Rows:
