@@ -10,7 +10,7 @@
   grid: {seed: *seeds}
 - train: coupling
   parameters: {scale: full}
-  grid: {seed: *seeds}
+  grid: {seed: [0, 1, 2, 3, 4, 5, 6, 7]}
 - train: coupling  # the network that the extensions build on
   parameters: {scale: full_fast_tables}
   grid: {seed: *seeds}
