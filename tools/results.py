@@ -48,7 +48,7 @@ def cells(runs: list[Run], columns: Mapping[str, str], style: str = ".1%") -> di
 
 
 def cost(runs: list[Run]) -> dict[str, str]:
-    minutes = f"{median(run.cpu_seconds for run in runs) / 60:.0f}" if runs else ""
+    minutes = f"{max(1, median(run.cpu_seconds for run in runs) / 60):.0f}" if runs else ""
     return {"Seeds": str(len(runs)), "Minutes a run": minutes}
 
 
