@@ -5,13 +5,9 @@
 - train: multiplication  # with decoys, which are our extension
   parameters: {scale: full_extended}
   grid: {seed: *seeds}
-- train: coupling  # with our extensions
-  parameters: {scale: full_extended}
-  grid: {seed: *seeds}
 - train: coupling
-  parameters: {scale: full}
-  grid: {seed: [0, 1, 2, 3, 4, 5, 6, 7]}
-- train: coupling  # the network that the extensions build on
+  grid: {scale: [full, full_extended], seed: [0, 1, 2, 3, 4, 5, 6, 7]}
+- train: coupling  # a plainer network
   parameters: {scale: full_fast_tables}
   grid: {seed: *seeds}
 - train: multiplication

@@ -40,24 +40,24 @@ class CouplingConfig(ScratchpadConfig):
     far_factor: float = Field(default=1.5, ge=1.5)  # the far corner as a multiple of the box, if the grid reaches it
     grid_step: PositiveInt = 1  # test only the multiples of this, and the corners
 
-    # `full` has the authors' decoder and their low learning rate for the embeddings, which both help far from the box.
-    # In `full_fast_tables` and `full_extended` the embeddings learn at `lr`.
+    # `full` has the authors' decoder and their low learning rate for the embeddings. These, its weight decay and its
+    # `id_scale` help far from the box. `full_extended` adds decoys. In `full_fast_tables` the embeddings learn at `lr`.
     scales: ClassVar = scale_table(
                           "smoke", "quick", "laptop", "full", "headline", "paper",  "full_fast_tables", "full_extended",
         max_operands=    (2,       4,       6,        10,     10,         10,       10,                 10),
         max_digits=      (1,       6,       8,        10,     10,         10,       10,                 10),
         n_layers=        (1,       2,       2,        2,      3,          6,        2,                  2),
         n_heads=         (4,       2,       2,        2,      4,          8,        2,                  2),
-        d_model=         (48,      64,      64,       96,     256,        1024,     96,                 96),
+        d_model=         (48,      64,      64,       128,    256,        1024,     96,                 128),
         d_head=          (16,      64,      64,       96,     128,        ...,      96,                 96),
         d_mlp=           (96,      64,      64,       96,     512,        2048,     96,                 96),
-        steps=           (500,     2000,    6000,     4200,   10_000,     50_000,   4000,               4000),
+        steps=           (500,     2000,    6000,     5000,   10_000,     50_000,   4000,               5000),
         batch_size=      (16,      16,      16,       24,     128,        400,      24,                 24),
         micro_batches=   (...,     2,       2,        4,      4,          8,        4,                  4),
         optimizer=       ("muon",  "muon",  "muon",   "muon", "muon",     "adamw",  "muon",             "muon"),
-        lr=              (0.01,    0.01,    0.01,     4e-3,   3e-3,       3e-5,     7e-3,               7e-3),
+        lr=              (0.01,    0.01,    0.01,     4e-3,   3e-3,       3e-5,     7e-3,               4e-3),
         beta2=            0.95,
-        weight_decay=    (...,     ...,     ...,      0.08,   0.1,        ...,      ...,                0.1),
+        weight_decay=    (...,     ...,     ...,      0.3,    0.1,        ...,      ...,                0.3),
         schedule=        (...,     ...,     ...,      ...,    ...,        "cosine", ...,                ...),
         warmup=          (...,     ...,     ...,      ...,    ...,        0.01,     ...,                ...),
         cooldown=        (0.6,     0.6,     0.6,      0.6,    0.6,        ...,      0.6,                0.6),
@@ -65,15 +65,15 @@ class CouplingConfig(ScratchpadConfig):
         n_checks=        (4,       10,      ...,      10,     10,         100,      10,                 10),
         label_smoothing= (0.1,     0.1,     0.1,      0.1,    0.1,        ...,      0.1,                0.1),
         orthogonal_start=(...,     ...,     ...,      True,   True,       ...,      True,               True),
+        id_scale=        (...,     ...,     ...,      0.3,    ...,        ...,      ...,                0.3),
         batched=         (...,     ...,     ...,      True,   True,       True,     True,               True),
-        like_t5=         (...,     ...,     ...,      True,   True,       True,     ...,                ...),
-        table_lr=        (...,     ...,     ...,      3e-5,   3e-5,       ...,      ...,                ...),
+        like_t5=         (...,     ...,     ...,      True,   True,       True,     ...,                True),
+        table_lr=        (...,     ...,     ...,      3e-5,   3e-5,       ...,      ...,                3e-5),
         fire_layers=     (...,     ...,     ...,      ...,    ...,        2,        ...,                ...),
         fire_threshold=  (...,     ...,     ...,      ...,    ...,        256.0,    ...,                ...),
         train_size=      (...,     ...,     ...,      ...,    ...,        500_000,  ...,                ...),
-        max_id=          (...,     ...,     ...,      ...,    ...,        40,       ...,                ...),
+        max_id=          (...,     ...,     ...,      40,     ...,        40,       ...,                40),
         decoys=          (...,     ...,     ...,      ...,    ...,        ...,      ...,                32),
-        sharpen=         (...,     ...,     ...,      ...,    ...,        ...,      ...,                1.7),
         test_operands=   (3,       7,       9,        30,     30,         30,       30,                 30),
         test_digits=     (3,       10,      12,       30,     30,         30,       30,                 30),
         cell_size=       (20,      40,      ...,      40,     40,         ...,      40,                 40),

@@ -113,6 +113,13 @@ class ScratchpadModel(nn.Module):
         for table, part in zip(tables, rows.split([len(table) for table in tables]), strict=True):
             table.copy_(part)
 
+    @torch.no_grad()
+    def scale_ids(self, factor: float) -> None:
+        """With shorter vectors for the IDs, a head should find a sign more by its token than by how far away it is."""
+        for table in self.body.positions.modules():
+            if isinstance(table, nn.Embedding):
+                table.weight *= factor
+
     def _start_queries_small(self, arch: Architecture) -> None:
         """T5 does this in place of dividing the scores by √d_head."""
         for module in self.modules():

@@ -66,6 +66,7 @@ class ScratchpadConfig(Config):
 
     fresh_offsets: bool = True  # with `train_size`: an example gets new ID offsets each time that it comes round
     orthogonal_start: bool = False  # the vectors of the tokens and the IDs start at right angles to one another
+    id_scale: PositiveFloat = 1.0  # the IDs' vectors start this many times as long as the tokens'
     like_t5: bool = False  # unscaled attention scores, a final norm, and one matrix for input and output tokens
     fire_layers: PositiveInt = 1  # hidden layers of FIRE's MLP
     fire_threshold: PositiveFloat = 512.0
@@ -191,6 +192,7 @@ class ScratchpadTask(Task[ScratchpadModel, TokenBatch]):
         model = ScratchpadModel(arch, positions, coupled, self.n_tokens, config.like_t5)
         if config.orthogonal_start:
             model.start_orthogonal()
+        model.scale_ids(config.id_scale)
         return model
 
     def positions(self) -> Positions:
