@@ -41,7 +41,7 @@ class CouplingConfig(ScratchpadConfig):
     grid_step: PositiveInt = 1  # test only the multiples of this, and the corners
 
     # `full` has the authors' decoder and their low learning rate for the embeddings. These, its weight decay and its
-    # `id_scale` help far from the box. `full_extended` adds decoys. In `full_fast_tables` the embeddings learn at `lr`.
+    # `id_scale` help far from the box. `full_extended` has decoys. In `full_fast_tables` the embeddings learn at `lr`.
     scales: ClassVar = scale_table(
                           "smoke", "quick", "laptop", "full", "headline", "paper",  "full_fast_tables", "full_extended",
         max_operands=    (2,       4,       6,        10,     10,         10,       10,                 10),
@@ -51,13 +51,13 @@ class CouplingConfig(ScratchpadConfig):
         d_model=         (48,      64,      64,       128,    256,        1024,     96,                 128),
         d_head=          (16,      64,      64,       96,     128,        ...,      96,                 96),
         d_mlp=           (96,      64,      64,       96,     512,        2048,     96,                 96),
-        steps=           (500,     2000,    6000,     5000,   10_000,     50_000,   4000,               5000),
+        steps=           (500,     2000,    6000,     5000,   10_000,     50_000,   4000,               4200),
         batch_size=      (16,      16,      16,       24,     128,        400,      24,                 24),
         micro_batches=   (...,     2,       2,        4,      4,          8,        4,                  4),
         optimizer=       ("muon",  "muon",  "muon",   "muon", "muon",     "adamw",  "muon",             "muon"),
         lr=              (0.01,    0.01,    0.01,     4e-3,   3e-3,       3e-5,     7e-3,               4e-3),
         beta2=            0.95,
-        weight_decay=    (...,     ...,     ...,      0.3,    0.1,        ...,      ...,                0.3),
+        weight_decay=    (...,     ...,     ...,      0.3,    0.1,        ...,      ...,                0.4),
         schedule=        (...,     ...,     ...,      ...,    ...,        "cosine", ...,                ...),
         warmup=          (...,     ...,     ...,      ...,    ...,        0.01,     ...,                ...),
         cooldown=        (0.6,     0.6,     0.6,      0.6,    0.6,        ...,      0.6,                0.6),
@@ -65,7 +65,7 @@ class CouplingConfig(ScratchpadConfig):
         n_checks=        (4,       10,      ...,      10,     10,         100,      10,                 10),
         label_smoothing= (0.1,     0.1,     0.1,      0.1,    0.1,        ...,      0.1,                0.1),
         orthogonal_start=(...,     ...,     ...,      True,   True,       ...,      True,               True),
-        id_scale=        (...,     ...,     ...,      0.3,    ...,        ...,      ...,                0.3),
+        id_scale=        (...,     ...,     ...,      0.3,    ...,        ...,      ...,                ...),
         batched=         (...,     ...,     ...,      True,   True,       True,     True,               True),
         like_t5=         (...,     ...,     ...,      True,   True,       True,     ...,                True),
         table_lr=        (...,     ...,     ...,      3e-5,   3e-5,       ...,      ...,                3e-5),
