@@ -46,7 +46,7 @@ _RELEASES_TIMER = _TIMER.format(
 FULL_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "modular, N=64": ("modular", {"scale": "full", "n_terms": 64}),
     "modular, N=128": ("modular", {"scale": "full", "n_terms": 128}),
-    "addition": ("coupling", {"scale": "full"}),
+    "addition": ("coupling", {"scale": "full", "d_model": 96, "max_id": None}),  # the same network as in the release
     "multiplication": ("multiplication", {"scale": "full"}),
     "IntSeqBERT": ("sequences", {"scale": "full"}),
 }

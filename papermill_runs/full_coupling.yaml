@@ -6,25 +6,37 @@
   parameters: {scale: full_extended}
   grid: {seed: *seeds}
 - train: coupling
-  grid: {scale: [full, full_extended], seed: [0, 1, 2, 3, 4, 5, 6, 7]}
+  grid: {scale: [full, full_extended], seed: &eight_seeds [0, 1, 2, 3, 4, 5, 6, 7]}
+- train: coupling
+  parameters: {scale: full, decoys: 32}
+  grid: {seed: *seeds}
 - train: coupling  # a plainer network
   parameters: {scale: full_fast_tables}
   grid: {seed: *seeds}
+- train: coupling  # that with both extensions
+  parameters: {scale: full_fast_tables, decoys: 32, sharpen: 1.7, weight_decay: 0.1}
+  grid: {seed: *seeds}
+- train: coupling  # with little weight decay: the network of the baselines and ablations
+  parameters: &light {scale: full, d_model: 96, steps: 4200, weight_decay: 0.08, id_scale: 1.0, max_id: null}
+  grid: {seed: *eight_seeds}
 - train: multiplication
   parameters: {scale: full, positions: rope}
 - train: coupling
-  parameters: {scale: full, positions: rope}
+  parameters: {<<: *light, positions: rope}
 - train: coupling  # the embeddings' low rate was chosen for coupling, and might hold a baseline back
-  parameters: {scale: full, positions: rope, table_lr: null}
+  parameters: {<<: *light, positions: rope, table_lr: null}
 - train: coupling
-  parameters: {scale: full, scratchpad: false}
+  parameters: {<<: *light, scratchpad: false}
 - train: coupling
-  parameters: {scale: full, layout: no_reversal}
+  parameters: {<<: *light, layout: no_reversal}
+- train: coupling
+  parameters: {<<: *light, layout: no_leading_zeros}
+  grid: {seed: *eight_seeds}
 - train: coupling
   parameters: {scale: full, layout: no_leading_zeros}
   grid: {seed: *seeds}
 - train: coupling
-  parameters: {scale: full}
+  parameters: *light
   grid: {positions: [nope, fire]}
 - train: multiplication
   parameters: {scale: full}

@@ -119,15 +119,22 @@ def exact_answers() -> Rows:
 
 def position_coupling() -> Rows:
     columns = {"box_corner": "At the box's corner", "grid_mean": "Over the grid", "far_corner": "At the far corner"}
+    full = CouplingConfig.at("full")
+    light = full.replace(d_model=96, steps=4200, weight_decay=0.08, id_scale=1.0, max_id=None)
+    rescue: dict[str, Any] = {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
     problems: list[tuple[str, Config, str]] = [
         ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
         ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), "nope"),
-        ("addition, `full`: 10 × 10, and 30 × 30", CouplingConfig.at("full"), "rope"),
-        ("the same, `layout=no_leading_zeros`", CouplingConfig.at("full", layout="no_leading_zeros"), ""),
-        ("the same, `layout=no_reversal`", CouplingConfig.at("full", layout="no_reversal"), ""),
-        ("the same, `scratchpad=false`", CouplingConfig.at("full", scratchpad=False), ""),
+        ("addition, `full`: 10 × 10, and 30 × 30", full, ""),
+        ("the same, `layout=no_leading_zeros`", full.replace(layout="no_leading_zeros"), ""),
+        ("the same, `decoys=32`", full.replace(decoys=32), ""),
+        ("addition, `full_extended`", CouplingConfig.at("full_extended"), ""),
+        ("addition with light decay", light, "rope"),
+        ("the same, `layout=no_leading_zeros`", light.replace(layout="no_leading_zeros"), ""),
+        ("the same, `layout=no_reversal`", light.replace(layout="no_reversal"), ""),
+        ("the same, `scratchpad=false`", light.replace(scratchpad=False), ""),
         ("addition, `full_fast_tables`", CouplingConfig.at("full_fast_tables"), ""),
-        ("that with our extensions: `full_extended`", CouplingConfig.at("full_extended"), ""),
+        ("that with `decoys=32 sharpen=1.7 weight_decay=0.1`", CouplingConfig.at("full_fast_tables", **rescue), ""),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
         ("the same with decoys", MultiplicationConfig.at("full_extended"), ""),

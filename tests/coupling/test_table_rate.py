@@ -22,3 +22,12 @@ def test_the_tables_follow_the_schedule_at_their_own_rate(optimizer, warmup, sha
 
 def test_without_it_the_tables_learn_like_the_rest():
     assert largest_first_moves(warmup=0.0) == pytest.approx([1e-2] * 4, rel=0.01)
+
+
+@pytest.mark.parametrize("orthogonal_start", [False, True])
+def test_id_scale_shortens_the_vectors_of_the_ids_and_nothing_else(orthogonal_start):
+    settings = {"scale": "smoke", "orthogonal_start": orthogonal_start}
+    usual, scaled = (trainer("coupling", settings | {"id_scale": one}).state.model.state_dict() for one in (1, 0.25))
+    changed = [name for name in usual if not usual[name].equal(scaled[name])]
+    assert len(changed) == 2  # a table for each level
+    assert all("positions" in name and scaled[name].equal(usual[name] / 4) for name in changed)

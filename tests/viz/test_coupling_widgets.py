@@ -133,13 +133,14 @@ def writing(config, problem):
     return controls.children[0], text
 
 
-def test_the_shipped_network_adds_past_its_training_box():
+@pytest.mark.parametrize("scale", ["full", "full_extended"])
+def test_the_shipped_network_adds_past_its_training_box(scale):
     operands = [7**power for power in range(12, 24)]
-    problem, text = writing(CouplingConfig.at("full_extended"), "+".join(map(str, operands)))
+    problem, text = writing(CouplingConfig.at(scale), "+".join(map(str, operands)))
     assert f"<b>{sum(operands)}</b> (right, as are all" in text.value
     assert "<mark>" not in text.value
     problem.value = "1+" + "9" * 40
-    assert "reads up to 30 operands" in text.value
+    assert "reads up to 39 operands" in text.value
 
 
 def test_the_shipped_network_multiplies_past_its_training_box():
@@ -161,9 +162,9 @@ def test_a_network_that_writes_nonsense_is_shown_as_wrong():
     [
         (
             CouplingConfig.at("full_extended"),
-            "9" * 30 + "+1" * 29,
-            "1+" * 30 + "1",
-            "30 operands, of up to 30 digits",
+            "9" * 37 + "+1" * 38,
+            "1+" * 39 + "1",
+            "39 operands, of up to 37 digits",
         ),
         (MultiplicationConfig.at("full_extended"), "9" * 14 + "*" + "9" * 14, "9" * 15 + "*9", "up to 14 × 14 digits"),
     ],
