@@ -1,5 +1,5 @@
-# The runs that the scoreboard lacks (see `arith claims`), the cheapest verdict first. Seeds from 100 tune a rate.
-# Those that need the OEIS are in full_sequences.yaml.
+# The further seeds and rates that `arith claims` needs, the cheapest verdict first. `--status` tells which are done.
+# Seeds from 100 tune a rate. Those that need the OEIS are in full_sequences.yaml.
 - train: parity  # at the preset's rate, RoPE does not master its box in every seed
   parameters: {positions: rope, lr: 0.006}
   grid: {seed: &seeds [0, 1, 2]}
@@ -21,27 +21,18 @@
 - train: modular
   parameters: {scale: full, sampler: default, seed: 100}
   grid: {lr: *rates}
-- train: coupling
-  parameters: {scale: full}
-  grid: {seed: &eight_seeds [0, 1, 2, 3, 4, 5, 6, 7]}
-- train: modular  # the paper's count of examples for this problem
-  parameters: &cost {scale: full, n_terms: 18, q: 3329, steps: 36000, sampler: default}
-  grid: {seed: *seeds}
+- train: modular  # 36,000 steps are the paper's count of examples for this problem
+  parameters: &cost {scale: full, n_terms: 18, q: 3329, sampler: default}
+  grid: {steps: &budgets [6000, 36000], seed: *seeds}
 - train: modular
   parameters: {<<: *cost, seed: 100}
-  grid: {lr: *rates}
+  grid: {steps: *budgets, lr: *rates}
 - train: modular
   parameters: {scale: full, sampler: uni}
   grid: {seed: *seeds}
 - train: modular
   parameters: {scale: full, sampler: uni, seed: 100}
   grid: {lr: *rates}
-- train: coupling
-  parameters: {scale: full_extended}
-  grid: {seed: *eight_seeds}
-- train: coupling
-  parameters: {scale: full, layout: no_leading_zeros}
-  grid: {seed: *eight_seeds}
 - train: modular
   parameters: {scale: full}
   grid: {n_terms: [128, 64], sampler: [inv_sqrt, default, uni], seed: *seeds}
