@@ -40,8 +40,8 @@ class CouplingConfig(ScratchpadConfig):
     far_factor: float = Field(default=1.5, ge=1.5)  # the far corner as a multiple of the box, if the grid reaches it
     grid_step: PositiveInt = 1  # test only the multiples of this, and the corners
 
-    # `full` has the authors' decoder and their low learning rate for the embeddings. These, its weight decay and its
-    # `id_scale` help far from the box. `full_extended` has decoys. In `full_fast_tables` the embeddings learn at `lr`.
+    # `full` has the authors' decoder and their low learning rate for the embeddings, which both help far from the box.
+    # `full_extended` has those, and decoys. In `full_fast_tables` the embeddings learn at `lr`.
     scales: ClassVar = scale_table(
                           "smoke", "quick", "laptop", "full", "headline", "paper",  "full_fast_tables", "full_extended",
         max_operands=    (2,       4,       6,        10,     10,         10,       10,                 10),
