@@ -63,6 +63,7 @@ def sparse_data() -> Rows:
     rows = [
         ("N=16, `full`", at("full"), sparse[16]),
         ("N=16, `full`, `sampler=default`", at("full", sampler="default"), uniform[16]),
+        ("N=16, `full`, `sampler=uni`", at("full", sampler="uni"), f"{SUMS['uni'][16]}%"),
         ("N=16, `full`, `q=974269`", at("full", q=974269, vernier=True), f"{SUMS['q=974269'][16]}%"),
         ("N=16, `full`, `alpha=0`", at("full", alpha=0.0), f"{SUMS['plain loss'][16]}%"),
         ("N=16, `full`, easy for 10% of the steps, then hard", at("full", **easy_first), curricula),
