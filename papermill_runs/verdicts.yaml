@@ -33,6 +33,18 @@
 - train: modular
   parameters: {scale: full, sampler: uni, seed: 100}
   grid: {lr: *rates}
+- train: modular  # three seeds a side leave this one open, so it has eight, and no more
+  parameters: {scale: full}
+  grid: {seed: &eight_seeds [0, 1, 2, 3, 4, 5, 6, 7]}
+- train: modular
+  parameters: {scale: full, curriculum: hard, switch_share: 0.1}
+  grid: {seed: *eight_seeds}
+- train: modular
+  parameters: {scale: full, seed: 100}
+  grid: {lr: *rates}
+- train: coupling  # eight seeds a side leave this one open, so it has twelve, and no more
+  parameters: {scale: full, d_model: 96, steps: 4200, weight_decay: 0.08, id_scale: 1.0, max_id: null}
+  grid: {layout: [standard, no_leading_zeros], seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}
 - train: modular
   parameters: {scale: full}
   grid: {n_terms: [128, 64], sampler: [inv_sqrt, default, uni], seed: *seeds}
