@@ -17,7 +17,7 @@
   parameters: {scale: full_fast_tables, decoys: 32, sharpen: 1.7, weight_decay: 0.1}
   grid: {seed: *seeds}
 - train: coupling  # with little weight decay: the network of the baselines and ablations
-  parameters: &light {scale: full, d_model: 96, steps: 4200, weight_decay: 0.08, id_scale: 1.0, max_id: null}
+  parameters: &light {scale: full_light_decay}
   grid: {seed: *eight_seeds}
 - train: multiplication
   parameters: {scale: full, positions: rope}

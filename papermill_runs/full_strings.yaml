@@ -1,10 +1,15 @@
-# The string tasks: polynomials at the paper's length, recall at half of it, and three more at a quarter.
+# The string tasks: copying, recall and polynomials at the paper's length, and four tasks at a half or a quarter of it.
+- train: strings
+  grid: {scale: [long_copy, long_recall], sampler: &samplers [inv_sqrt, default], seed: &seeds [0, 1, 2]}
+- train: strings  # the side that is behind gets a lower and a higher rate
+  parameters: {scale: long_copy, seed: 100}
+  grid: {lr: &rates [0.0015, 0.006]}
+- train: strings
+  parameters: {scale: long_recall, sampler: default, seed: 100}
+  grid: {lr: *rates}
 - train: strings  # an hour a run, so one seed
   parameters: {scale: full, problem: polynomial_sum}
-  grid: {sampler: [inv_sqrt, default]}
+  grid: {sampler: *samplers}
 - train: strings
   parameters: {scale: full}
-  grid:
-    problem: [recall, selective_copy, copy, parity]
-    sampler: [inv_sqrt, default]
-    seed: [0, 1, 2]
+  grid: {problem: [recall, selective_copy, copy, parity], sampler: *samplers, seed: *seeds}

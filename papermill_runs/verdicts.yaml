@@ -43,7 +43,7 @@
   parameters: {scale: full, seed: 100}
   grid: {lr: *rates}
 - train: coupling  # eight seeds a side leave this one open, so it has twelve, and no more
-  parameters: {scale: full, d_model: 96, steps: 4200, weight_decay: 0.08, id_scale: 1.0, max_id: null}
+  parameters: {scale: full_light_decay}
   grid: {layout: [standard, no_leading_zeros], seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}
 - train: modular
   parameters: {scale: full}

@@ -90,12 +90,14 @@ def sparse_data() -> Rows:
 
 
 def strings() -> Rows:
-    for problem, by_length in STRINGS.items():
-        theirs = "{}: {}%, {}%".format(max(by_length), *by_length[max(by_length)])
-        config = StringsConfig.at("full", problem=problem)
+    longest = [StringsConfig.at(scale) for scale in ("long_copy", "long_recall")]
+    for config in longest + [StringsConfig.at("full", problem=problem) for problem in STRINGS]:
+        by_length = STRINGS[config.problem]
+        length = config.length if config.length in by_length else max(by_length)
+        theirs = "{}: {}%, {}%".format(length, *by_length[length])
         runs = recorded(config)
         yield {
-            "Task": f"`{problem}`, length {config.length}, q={config.q}",
+            "Task": f"`{config.problem}`, length {config.length}, q={config.q}",
             **cells(recorded(config, sampler="default"), {"solved": "`default`"}),
             **cells(runs, {"solved": "`inv_sqrt`"}),
             **cells(runs[:1], {"constant": "Chance"}),
@@ -121,7 +123,7 @@ def exact_answers() -> Rows:
 def position_coupling() -> Rows:
     columns = {"box_corner": "At the box's corner", "grid_mean": "Over the grid", "far_corner": "At the far corner"}
     full = CouplingConfig.at("full")
-    light = full.replace(d_model=96, steps=4200, weight_decay=0.08, id_scale=1.0, max_id=None)
+    light = CouplingConfig.at("full_light_decay")
     rescue: dict[str, Any] = {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
     problems: list[tuple[str, Config, str]] = [
         ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
@@ -130,7 +132,7 @@ def position_coupling() -> Rows:
         ("the same, `layout=no_leading_zeros`", full.replace(layout="no_leading_zeros"), ""),
         ("the same, `decoys=32`", full.replace(decoys=32), ""),
         ("addition, `full_extended`", CouplingConfig.at("full_extended"), ""),
-        ("addition with light decay", light, "rope"),
+        ("addition, `full_light_decay`", light, "rope"),
         ("the same, `layout=no_leading_zeros`", light.replace(layout="no_leading_zeros"), ""),
         ("the same, `layout=no_reversal`", light.replace(layout="no_reversal"), ""),
         ("the same, `scratchpad=false`", light.replace(scratchpad=False), ""),

@@ -81,6 +81,13 @@ class CouplingConfig(ScratchpadConfig):
         far_factor=      (...,     ...,     ...,      3.0,    3.0,        3.0,      3.0,                3.0),
         grid_step=       (...,     ...,     ...,      5,      5,          ...,      5,                  5),
     )  # fmt: skip
+    scales["full_light_decay"] = scales["full"] | {
+        "d_model": 96,
+        "steps": 4200,
+        "weight_decay": 0.08,
+        "id_scale": 1.0,
+        "max_id": None,
+    }
 
     @property
     def problem(self) -> Addition:
