@@ -3,10 +3,12 @@
   grid: {scale: [long_copy, long_recall], sampler: &samplers [inv_sqrt, default], seed: &seeds [0, 1, 2]}
 - train: strings  # the side that is behind gets a lower and a higher rate
   parameters: {scale: long_copy, seed: 100}
-  grid: {lr: &rates [0.0015, 0.006]}
+  grid: {lr: [0.0015, 0.006]}
 - train: strings
-  parameters: {scale: long_recall, sampler: default, seed: 100}
-  grid: {lr: *rates}
+  parameters: {scale: long_recall, sampler: default, seed: 100, lr: 0.0003}
+- train: strings  # at this rate, `inv_sqrt` fails too
+  parameters: {scale: long_recall, lr: 0.003}
+  grid: {sampler: *samplers, seed: [0, 1]}
 - train: strings  # an hour a run, so one seed
   parameters: {scale: full, problem: polynomial_sum}
   grid: {sampler: *samplers}

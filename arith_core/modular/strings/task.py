@@ -71,7 +71,7 @@ class StringsConfig(Config):
     # The paper's longest strings. A step of `long_copy` scores as many tokens as one of `full`.
     scales["long_copy"] = scales["full"] | {"problem": "copy", "length": 256, "batch_size": 8}
     scales["long_recall"] = scales["full"] | {"problem": "recall", "length": 64, "q": 256}
-    scales["long_recall"] |= {"n_heads": 1, "d_head": 128, "steps": 6000, "batch_size": 64}
+    scales["long_recall"] |= {"n_heads": 1, "d_head": 128, "steps": 6000, "batch_size": 64, "lr": 1e-3}
     # What some problems change at `full` scale. Each coefficient of a polynomial is a sum of angles, so it takes the
     # network of the plain sums. RoPE turns most of a head's dimensions too fast to match a distant key, so recall takes
     # a wide head, which has more slow ones.
