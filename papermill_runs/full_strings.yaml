@@ -1,6 +1,10 @@
 # The string tasks: copying, recall and polynomials at the paper's length, and four tasks at a half or a quarter of it.
 - train: strings
-  grid: {scale: [long_copy, long_recall], sampler: &samplers [inv_sqrt, default], seed: &seeds [0, 1, 2]}
+  parameters: {scale: long_recall}
+  grid: {sampler: &samplers [inv_sqrt, default], seed: &seeds [0, 1, 2]}
+- train: strings  # three seeds a side leave this one open, so it has eight, and no more
+  parameters: {scale: long_copy}
+  grid: {sampler: *samplers, seed: [0, 1, 2, 3, 4, 5, 6, 7]}
 - train: strings  # the side that is behind gets a lower and a higher rate
   parameters: {scale: long_copy, seed: 100}
   grid: {lr: [0.0015, 0.006]}
