@@ -2,9 +2,11 @@
 - train: multiplication
   parameters: {scale: full}
   grid: {seed: &seeds [0, 1, 2]}
-- train: multiplication  # with decoys, which are our extension
-  parameters: {scale: full_extended}
+- train: multiplication  # the embeddings' low rate was chosen for coupling, and might hold a baseline back
+  parameters: {scale: full, positions: rope, table_lr: null}
   grid: {seed: *seeds}
+- train: multiplication  # a plainer network, without and with decoys, which are our extension
+  grid: {scale: [full_fast_tables, full_extended], seed: *seeds}
 - train: coupling
   grid: {scale: [full, full_extended], seed: &eight_seeds [0, 1, 2, 3, 4, 5, 6, 7]}
 - train: coupling
@@ -20,10 +22,11 @@
   parameters: &light {scale: full_light_decay}
   grid: {seed: *eight_seeds}
 - train: multiplication
-  parameters: {scale: full, positions: rope}
+  parameters: {scale: full_fast_tables, positions: rope}
+  grid: {seed: *seeds}
 - train: coupling
   parameters: {<<: *light, positions: rope}
-- train: coupling  # the embeddings' low rate was chosen for coupling, and might hold a baseline back
+- train: coupling
   parameters: {<<: *light, positions: rope, table_lr: null}
 - train: coupling
   parameters: {<<: *light, scratchpad: false}
@@ -39,5 +42,5 @@
   parameters: *light
   grid: {positions: [nope, fire]}
 - train: multiplication
-  parameters: {scale: full}
+  parameters: {scale: full_fast_tables}
   grid: {positions: [nope, fire]}

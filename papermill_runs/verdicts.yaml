@@ -9,9 +9,6 @@
 - train: modular
   parameters: {scale: full, alpha: 0.0}
   grid: {seed: *seeds}
-- train: multiplication
-  parameters: {scale: full, positions: rope}
-  grid: {seed: *seeds}
 - train: modular  # each example 100 times
   parameters: {scale: full, n_terms: 32, train_size: 10560, seed: 100}
   grid: {lr: &rates [0.001, 0.004]}

@@ -143,21 +143,23 @@ class MultiplicationConfig(ScratchpadConfig):
     batched: bool = False  # draw whole batches at once: the same distribution, from other random numbers
     grid_step: PositiveInt = 1  # test only the multiples of this, and the corners
 
+    # `full` has what helps addition too: the authors' decoder, embeddings that learn slowly, and strong weight decay.
+    # `full_fast_tables` has none of them, and `full_extended` is that with decoys.
     scales: ClassVar = scale_table(
-                          "smoke", "quick", "laptop", "full", "headline", "paper",  "full_extended",
+                          "smoke", "quick", "laptop", "full", "headline", "paper",  "full_fast_tables",
         max_digits=      (1,       3,       5,        10,     10,         10,       10),
         n_layers=        (1,       2,       2,        2,      3,          6,        2),
         n_heads=         (4,       4,       4,        4,      4,          8,        4),
-        d_model=         (48,      64,      64,       96,     256,        1024,     96),
+        d_model=         (48,      64,      64,       128,    256,        1024,     96),
         d_head=          (16,      32,      32,       64,     128,        ...,      64),
         d_mlp=           (96,      128,     128,      192,    512,        2048,     192),
-        steps=           (300,     1500,    3000,     6000,   10_000,     50_000,   6000),
+        steps=           (300,     1500,    3000,     12_000, 10_000,     50_000,   6000),
         batch_size=      (16,      16,      16,       16,     128,        250,      16),
         micro_batches=   (...,     2,       2,        3,      3,          10,       3),
         optimizer=       ("muon",  "muon",  "muon",   "muon", "muon",     "adamw",  "muon"),
-        lr=              (0.01,    0.01,    0.01,     5e-3,   3e-3,       5e-5,     5e-3),
+        lr=              (0.01,    0.01,    0.01,     4e-3,   3e-3,       5e-5,     5e-3),
         beta2=            0.95,
-        weight_decay=    (...,     ...,     ...,      ...,    0.1,        ...,      ...),
+        weight_decay=    (...,     ...,     ...,      0.3,    0.1,        ...,      ...),
         schedule=        (...,     ...,     ...,      ...,    ...,        "cosine", ...),
         warmup=          (...,     ...,     ...,      ...,    ...,        0.01,     ...),
         cooldown=        (0.6,     0.6,     0.6,      0.6,    0.6,        ...,      0.6),
@@ -166,18 +168,19 @@ class MultiplicationConfig(ScratchpadConfig):
         orthogonal_start=(...,     ...,     ...,      True,   True,       ...,      True),
         label_smoothing= (...,     ...,     ...,      0.1,    0.1,        ...,      0.1),
         batched=         (...,     ...,     ...,      True,   True,       True,     True),
-        like_t5=         (...,     ...,     ...,      ...,    ...,        True,     ...),
+        like_t5=         (...,     ...,     ...,      True,   ...,        True,     ...),
+        table_lr=        (...,     ...,     ...,      3e-5,   ...,        ...,      ...),
         fire_layers=     (...,     ...,     ...,      ...,    ...,        2,        ...),
         fire_threshold=  (...,     ...,     ...,      ...,    ...,        256.0,    ...),
         train_size=      (...,     ...,     ...,      ...,    ...,        500_000,  ...),
-        max_id=          (...,     ...,     ...,      ...,    ...,        70,       ...),
-        max_operand_id=  (...,     ...,     ...,      ...,    ...,        35,       ...),
-        decoys=          (...,     ...,     ...,      ...,    ...,        ...,      16),
+        max_id=          (...,     ...,     ...,      32,     ...,        70,       ...),
+        max_operand_id=  (...,     ...,     ...,      18,     ...,        35,       ...),
         test_digits=     (2,       5,       7,        14,     20,         30,       14),
         cell_size=       (20,      40,      ...,      ...,    ...,        ...,      ...),
         test_size=       (20,      300,     ...,      ...,    ...,        ...,      ...),
         grid_step=       (...,     ...,     ...,      2,      2,          ...,      2),
     )  # fmt: skip
+    scales["full_extended"] = scales["full_fast_tables"] | {"decoys": 16}
 
     @property
     def problem(self) -> Multiplication:
