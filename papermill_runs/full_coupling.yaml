@@ -3,8 +3,10 @@
   parameters: {scale: full}
   grid: {seed: &seeds [0, 1, 2]}
 - train: multiplication  # the embeddings' low rate was chosen for coupling, and might hold a baseline back
-  parameters: {scale: full, positions: rope, table_lr: null}
-  grid: {seed: *seeds}
+  parameters: &rope {scale: full, positions: rope, table_lr: null}
+  grid: {lr: [0.0015, 0.004], seed: *seeds}  # at the preset's rate, RoPE does not master its box
+- train: multiplication  # the run that chose its lower rate
+  parameters: {<<: *rope, lr: 0.0015, seed: 100}
 - train: multiplication  # a plainer network, without and with decoys, which are our extension
   grid: {scale: [full_fast_tables, full_extended], seed: *seeds}
 - train: coupling
