@@ -43,11 +43,14 @@ _RELEASES_TIMER = _TIMER.format(
     trainer="Stepper.at_start",
     batches="pieces(step)",
 )
+# These make `full` the same network as in the release.
+_RELEASES_ADDITION = {"d_model": 96, "max_id": None}
+_RELEASES_MULTIPLICATION = {**_RELEASES_ADDITION, "max_operand_id": None, "like_t5": False, "table_lr": None}
 FULL_PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "modular, N=64": ("modular", {"scale": "full", "n_terms": 64}),
     "modular, N=128": ("modular", {"scale": "full", "n_terms": 128}),
-    "addition": ("coupling", {"scale": "full", "d_model": 96, "max_id": None}),  # the same network as in the release
-    "multiplication": ("multiplication", {"scale": "full"}),
+    "addition": ("coupling", {"scale": "full", **_RELEASES_ADDITION}),
+    "multiplication": ("multiplication", {"scale": "full", **_RELEASES_MULTIPLICATION}),
     "IntSeqBERT": ("sequences", {"scale": "full"}),
 }
 _NARROW = " with AVX2 alone"

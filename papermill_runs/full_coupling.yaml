@@ -4,7 +4,7 @@
   grid: {seed: &seeds [0, 1, 2]}
 - train: multiplication  # the embeddings' low rate was chosen for coupling, and might hold a baseline back
   parameters: &rope {scale: full, positions: rope, table_lr: null}
-  grid: {lr: [0.0015, 0.004], seed: *seeds}  # at the preset's rate, RoPE does not master its box
+  grid: {lr: [0.0015, 0.004], seed: *seeds}  # at neither rate does RoPE master its box in every seed
 - train: multiplication  # the run that chose its lower rate
   parameters: {<<: *rope, lr: 0.0015, seed: 100}
 - train: multiplication  # a plainer network, without and with decoys, which are our extension

@@ -140,11 +140,14 @@ def position_coupling() -> Rows:
         ("that with `decoys=32 sharpen=1.7 weight_decay=0.1`", CouplingConfig.at("full_fast_tables", **rescue), ""),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
-        ("the same with decoys", MultiplicationConfig.at("full_extended"), ""),
+        ("multiplication, `full_fast_tables`", MultiplicationConfig.at("full_fast_tables"), "rope"),
+        ("that with decoys: `full_extended`", MultiplicationConfig.at("full_extended"), ""),
     ]
+    tuned_rates: dict[Config, dict[str, Any]] = {MultiplicationConfig.at("full"): {"lr": 0.0015, "table_lr": None}}
     for name, config, baseline in problems:
         runs = recorded(config)
-        others = recorded(config, positions=baseline) if baseline else []
+        rates = tuned_rates.get(config, {})
+        others = recorded(config, positions=baseline, **rates) if baseline else []
         missing = "not run" if baseline else ""
         far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else missing
         yield {"Box, and far corner": name, **cells(runs, columns), **cost(runs), "A baseline, far": far}
