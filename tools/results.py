@@ -125,31 +125,32 @@ def position_coupling() -> Rows:
     full = CouplingConfig.at("full")
     light = CouplingConfig.at("full_light_decay")
     rescue: dict[str, Any] = {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
-    problems: list[tuple[str, Config, str]] = [
-        ("parity: 20 bits, and 100", ParityConfig.at(), "rope"),
-        ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), "nope"),
-        ("addition, `full`: 10 × 10, and 30 × 30", full, ""),
-        ("the same, `layout=no_leading_zeros`", full.replace(layout="no_leading_zeros"), ""),
-        ("the same, `decoys=32`", full.replace(decoys=32), ""),
-        ("addition, `full_extended`", CouplingConfig.at("full_extended"), ""),
-        ("addition, `full_light_decay`", light, "rope"),
-        ("the same, `layout=no_leading_zeros`", light.replace(layout="no_leading_zeros"), ""),
-        ("the same, `layout=no_reversal`", light.replace(layout="no_reversal"), ""),
-        ("the same, `scratchpad=false`", light.replace(scratchpad=False), ""),
-        ("addition, `full_fast_tables`", CouplingConfig.at("full_fast_tables"), ""),
-        ("that with `decoys=32 sharpen=1.7 weight_decay=0.1`", CouplingConfig.at("full_fast_tables", **rescue), ""),
-        ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), "rope"),
-        ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), "rope"),
-        ("multiplication, `full_fast_tables`", MultiplicationConfig.at("full_fast_tables"), "rope"),
-        ("that with decoys: `full_extended`", MultiplicationConfig.at("full_extended"), ""),
+    # Each row ends with what its baseline changes, if it has one.
+    rope, nope = {"positions": "rope"}, {"positions": "nope"}
+    tuned_rope = {**rope, "lr": 0.0015, "table_lr": None}
+    problems: list[tuple[str, Config, dict[str, Any]]] = [
+        ("parity: 20 bits, and 100", ParityConfig.at(), rope),
+        ("addition: 6 × 8, and 9 × 12", CouplingConfig.at(), nope),
+        ("addition, `full`: 10 × 10, and 30 × 30", full, {}),
+        ("the same, `layout=no_leading_zeros`", full.replace(layout="no_leading_zeros"), {}),
+        ("the same, `decoys=32`", full.replace(decoys=32), {}),
+        ("addition, `full_extended`", CouplingConfig.at("full_extended"), {}),
+        ("addition, `full_light_decay`", light, rope),
+        ("the same, `layout=no_leading_zeros`", light.replace(layout="no_leading_zeros"), {}),
+        ("the same, `layout=no_reversal`", light.replace(layout="no_reversal"), {}),
+        ("the same, `scratchpad=false`", light.replace(scratchpad=False), {}),
+        ("addition, `full_fast_tables`", CouplingConfig.at("full_fast_tables"), {}),
+        ("that with `decoys=32 sharpen=1.7 weight_decay=0.1`", CouplingConfig.at("full_fast_tables", **rescue), {}),
+        ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), rope),
+        ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), tuned_rope),
+        ("multiplication, `full_fast_tables`", MultiplicationConfig.at("full_fast_tables"), rope),
+        ("that with decoys: `full_extended`", MultiplicationConfig.at("full_extended"), {}),
     ]
-    tuned_rates: dict[Config, dict[str, Any]] = {MultiplicationConfig.at("full"): {"lr": 0.0015, "table_lr": None}}
     for name, config, baseline in problems:
         runs = recorded(config)
-        rates = tuned_rates.get(config, {})
-        others = recorded(config, positions=baseline, **rates) if baseline else []
+        others = recorded(config, **baseline) if baseline else []
         missing = "not run" if baseline else ""
-        far = f"{spread(others, 'far_corner')} with `{baseline}`" if others else missing
+        far = f"{spread(others, 'far_corner')} with `{baseline['positions']}`" if others else missing
         yield {"Box, and far corner": name, **cells(runs, columns), **cost(runs), "A baseline, far": far}
 
 
