@@ -14,3 +14,12 @@
 - train: sequences
   parameters: {<<: *full, seed: 100}
   grid: {variant: *variants, lr: *rates}
+# Each baseline did better on validation data at another rate, so a verdict against it needs its seeds there.
+- train: sequences  # on MMA
+  parameters: &slower {<<: *full, variant: magnitude, lr: 0.0015}
+  grid: {seed: *seeds}
+- train: sequences
+  parameters: {<<: *slower, seed: 100, lr: 0.00075}
+- train: sequences  # on sizes
+  parameters: {<<: *full, variant: vanilla, lr: 0.006}
+  grid: {seed: *seeds}
