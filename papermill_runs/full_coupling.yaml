@@ -11,6 +11,12 @@
   grid: {scale: [full_fast_tables, full_extended], seed: *seeds}
 - train: coupling
   grid: {scale: [full, full_extended], seed: &eight_seeds [0, 1, 2, 3, 4, 5, 6, 7]}
+- train: coupling  # the budget of multiplication
+  parameters: &longer {scale: full, steps: 12000}
+  grid: {seed: *eight_seeds}
+- train: coupling
+  parameters: {<<: *longer, layout: no_leading_zeros}
+  grid: {seed: *seeds}
 - train: coupling
   parameters: {scale: full, decoys: 32}
   grid: {seed: *seeds}
