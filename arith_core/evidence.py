@@ -35,6 +35,11 @@ class Interval(NamedTuple):
             return True
         return False if self.high < threshold else None
 
+    @property
+    def decimals(self) -> int:
+        """For a gap in points. An end that rounds to 0.0 would hide on which side of 0 it lies."""
+        return 2 if any(0 < abs(100 * end) < 0.05 for end in (self.low, self.high)) else 1
+
     def in_words(self, style: str = ".1f", unit: float = 100.0) -> str:
         """By default in percentage points, as `2.5 [1.0, 4.0]`."""
         estimate, low, high = (format(unit * value, style).replace("-", "−") for value in self)
@@ -49,11 +54,11 @@ class Interval(NamedTuple):
         return f"{self.estimate:.1%} {how}".strip() + self._bounds()
 
     def in_points(self) -> str:
-        return f"{100 * self.estimate:.1f} points{self._bounds()}"
+        return f"{100 * self.estimate:.{self.decimals}f} points{self._bounds(self.decimals)}"
 
-    def _bounds(self) -> str:
+    def _bounds(self, decimals: int = 1) -> str:
         low, high = 100 * max(self.low, -1), 100 * min(self.high, 1)  # no two shares differ by more
-        bounds = f" ({CONFIDENCE:.0%} interval: {low:.1f} to {high:.1f})".replace("-", "−")
+        bounds = f" ({CONFIDENCE:.0%} interval: {low:.{decimals}f} to {high:.{decimals}f})".replace("-", "−")
         return bounds if self.is_bounded and self.low < self.high else ""
 
 

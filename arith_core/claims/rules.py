@@ -29,7 +29,8 @@ def _contest(holds: bool | None, words: str) -> Finding:
 
 def _ahead(first: Scores, second: Scores) -> Finding:
     lead = evidence.difference(first, second)
-    return _contest(lead.exceeds(0), f"{_sides(first, second)}: {lead.in_words('+.1f')} points")
+    points = lead.in_words(f"+.{lead.decimals}f")
+    return _contest(lead.exceeds(0), f"{_sides(first, second)}: {points} points")
 
 
 def _more_often(first: Scores, second: Scores) -> Finding:

@@ -31,3 +31,9 @@ def test_two_seeds_answer_nothing(compare):
 def test_a_ratio():
     ratio = evidence.ratio([0.2, 0.21, 0.19], [0.1, 0.105, 0.095])
     assert (ratio.estimate, ratio.exceeds(1), ratio.exceeds(3.7)) == (pytest.approx(2), True, False)
+
+
+def test_a_narrow_lead_shows_on_which_side_of_zero_its_interval_ends():
+    assert evidence.Interval(0.00115, 0.00027, 0.00203).in_points() == "0.11 points (95% interval: 0.03 to 0.20)"
+    assert evidence.Interval(0.011, -0.0003, 0.022).in_points() == "1.10 points (95% interval: −0.03 to 2.20)"
+    assert evidence.Interval(0.024, 0.013, 0.034).in_points() == "2.4 points (95% interval: 1.3 to 3.4)"
