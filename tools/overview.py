@@ -58,5 +58,5 @@ if __name__ == "__main__":
         main(["sweep", str(SWEEP), "--fresh"])
     folder = output_dir() / SWEEP.stem
     write_text(folder / "findings.txt", findings.getvalue())
-    print(f"\n{table().to_string()}\n\nA fresh figure is one seed, and a recorded one the median of up to three.")
+    print(f"\n{table().to_string()}\n\nA fresh figure is one seed, and a recorded one the median of all its seeds.")
     print(f"The figures and the executed notebooks are in {folder}")

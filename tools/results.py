@@ -8,7 +8,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from arith_core.claims.papers import CHOMSKY, INTSEQBERT, STRINGS, SUMS
@@ -21,6 +21,7 @@ from arith_core.coupling import (
     ParityConfig,
     RelativeConfig,
 )
+from arith_core.evidence import FIRST_TUNING_SEED
 from arith_core.files import recorded_dir
 from arith_core.modular import ModularConfig, StringsConfig, chance
 from arith_core.sequences import RankerConfig, SequencesConfig
@@ -123,7 +124,7 @@ def exact_answers() -> Rows:
 def position_coupling() -> Rows:
     columns = {"box_corner": "At the box's corner", "grid_mean": "Over the grid", "far_corner": "At the far corner"}
     full = CouplingConfig.at("full")
-    light = CouplingConfig.at("full_light_decay")
+    longer, light = full.replace(steps=12_000), CouplingConfig.at("full_light_decay")
     rescue: dict[str, Any] = {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
     # Each row ends with what its baseline changes, if it has one.
     rope, nope = {"positions": "rope"}, {"positions": "nope"}
@@ -134,6 +135,8 @@ def position_coupling() -> Rows:
         ("addition, `full`: 10 × 10, and 30 × 30", full, {}),
         ("the same, `layout=no_leading_zeros`", full.replace(layout="no_leading_zeros"), {}),
         ("the same, `decoys=32`", full.replace(decoys=32), {}),
+        ("addition, `full`, `steps=12000`", longer, {}),
+        ("the same, `layout=no_leading_zeros`", longer.replace(layout="no_leading_zeros"), {}),
         ("addition, `full_extended`", CouplingConfig.at("full_extended"), {}),
         ("addition, `full_light_decay`", light, rope),
         ("the same, `layout=no_leading_zeros`", light.replace(layout="no_leading_zeros"), {}),
@@ -237,9 +240,26 @@ def intseqbert() -> Rows:
             runs = recorded(config, variant=variant)
             name = f"`{variant}`, {budget}"
             yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": theirs}
+    runs = recorded(budgets["`full`"], variant="magnitude", lr=0.0015)
+    name = "`magnitude`, `full`, `lr=0.0015`"
+    yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": papers["magnitude"]}
     runs = recorded(budgets["`full`"], n_layers=2, n_heads=2, d_model=48, d_mlp=96)
     name = "`dual`, `full`, with two layers of width 48"
     yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": ""}
+
+
+def intseqbert_rates() -> Rows:
+    """On validation data, so the seed for tuning counts with the others."""
+    full = SequencesConfig.at("full", **_OEIS)
+    for variant in INTSEQBERT["Small"]:
+        row = {"Model": f"`{variant}`"}
+        for lr in (0.00075, 0.0015, 0.003, 0.006):
+            config = full.replace(variant=variant, lr=lr)
+            tuning = _NO_RUNS_OF_THE_USER.find(config.replace(seed=FIRST_TUNING_SEED))
+            checks = [run.history[-1] for run in (*recorded(config), tuning) if run]
+            means = [f"{100 * fmean(check[name] for check in checks):.1f}" for name in ("mma", "magnitude") if checks]
+            row[f"lr={lr}"] = f"{', '.join(means)} ({len(checks)})" if checks else "not run"
+        yield row
 
 
 def next_term() -> Rows:
@@ -273,7 +293,8 @@ def own_task() -> Rows:
 
 
 TABLES: list[Callable[[], Rows]] = [sparse_data, strings, exact_answers, position_coupling, windows]
-TABLES += [everyday_arithmetic, chomsky_hierarchy, from_examples, baselines, intseqbert, next_term, own_task]
+TABLES += [everyday_arithmetic, chomsky_hierarchy, from_examples, baselines]
+TABLES += [intseqbert, intseqbert_rates, next_term, own_task]
 
 
 def rewritten(text: str, tables: Iterable[Callable[[], Rows]]) -> str:
