@@ -36,7 +36,7 @@ def _sparse_data() -> str:
 
 
 def _position_coupling() -> str:
-    scores = _scores(CouplingConfig.at("full"), "far_corner")
+    scores = _scores(CouplingConfig.at("full", steps=12_000), "far_corner")
     return (
         f"Trained on up to 10 numbers of 10 digits, it adds 30 numbers of 30 digits with no mistake in "
         f"{_figure(scores, bold=True)} of tests. The worst seed gets {min(scores):.1%}"
