@@ -12,7 +12,7 @@
 - train: coupling
   grid: {scale: [full, full_extended], seed: &eight_seeds [0, 1, 2, 3, 4, 5, 6, 7]}
 - train: coupling  # the budget of multiplication
-  parameters: &longer {scale: full, steps: 12000}
+  parameters: &longer {scale: full_longer}
   grid: {seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]}
 - train: coupling
   parameters: {<<: *longer, layout: no_leading_zeros}

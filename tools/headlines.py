@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
-from arith_core.coupling import (
-    CouplingConfig,
-)
+from arith_core.coupling import CouplingConfig
 from arith_core.modular import ModularConfig
 from arith_core.sequences import RankerConfig, SequencesConfig
 from arith_core.training import Config
@@ -36,7 +34,7 @@ def _sparse_data() -> str:
 
 
 def _position_coupling() -> str:
-    scores = _scores(CouplingConfig.at("full", steps=12_000), "far_corner")
+    scores = _scores(CouplingConfig.at("full_longer"), "far_corner")
     return (
         f"Trained on up to 10 numbers of 10 digits, it adds 30 numbers of 30 digits with no mistake in "
         f"{_figure(scores, bold=True)} of tests. The worst seed gets {min(scores):.1%}"

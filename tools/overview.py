@@ -42,7 +42,7 @@ def table() -> pd.DataFrame:
         "Position coupling": _row(
             "sums of {} × {} digits, trained to {} × {}".format(*addition.far_corner, *addition.box),
             *(addition, {"positions": "nope"}, "far_corner"),
-            *(CouplingConfig.at("full"), "30 × 30, trained to 10 × 10"),
+            *(CouplingConfig.at("full_longer"), "30 × 30, trained to 10 × 10"),
         ),
         "IntSeqBERT": _row(
             "residues of hidden terms",

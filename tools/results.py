@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
+from arith_core.claims.groups import Runs
 from arith_core.claims.papers import CHOMSKY, INTSEQBERT, STRINGS, SUMS
 from arith_core.comparison.protocol import Protocol
 from arith_core.coupling import (
@@ -21,7 +22,6 @@ from arith_core.coupling import (
     ParityConfig,
     RelativeConfig,
 )
-from arith_core.evidence import FIRST_TUNING_SEED
 from arith_core.files import recorded_dir
 from arith_core.modular import ModularConfig, StringsConfig, chance
 from arith_core.sequences import RankerConfig, SequencesConfig
@@ -123,8 +123,7 @@ def exact_answers() -> Rows:
 
 def position_coupling() -> Rows:
     columns = {"box_corner": "At the box's corner", "grid_mean": "Over the grid", "far_corner": "At the far corner"}
-    full = CouplingConfig.at("full")
-    longer, light = full.replace(steps=12_000), CouplingConfig.at("full_light_decay")
+    full, longer, light = map(CouplingConfig.at, ("full", "full_longer", "full_light_decay"))
     rescue: dict[str, Any] = {"decoys": 32, "sharpen": 1.7, "weight_decay": 0.1}
     # Each row ends with what its baseline changes, if it has one.
     rope, nope = {"positions": "rope"}, {"positions": "nope"}
@@ -135,7 +134,7 @@ def position_coupling() -> Rows:
         ("addition, `full`: 10 × 10, and 30 × 30", full, {}),
         ("the same, `layout=no_leading_zeros`", full.replace(layout="no_leading_zeros"), {}),
         ("the same, `decoys=32`", full.replace(decoys=32), {}),
-        ("addition, `full`, `steps=12000`", longer, {}),
+        ("addition, `full_longer`", longer, {}),
         ("the same, `layout=no_leading_zeros`", longer.replace(layout="no_leading_zeros"), {}),
         ("addition, `full_extended`", CouplingConfig.at("full_extended"), {}),
         ("addition, `full_light_decay`", light, rope),
@@ -230,35 +229,30 @@ def baselines() -> Rows:
 def intseqbert() -> Rows:
     columns = {"mma": "MMA", "magnitude": "Magnitude", "sign": "Sign", "top_1": "Top-1"}
     papers = {variant: ", ".join(map(str, figures.values())) for variant, figures in INTSEQBERT["Small"].items()}
-    laptop = SequencesConfig.at(**_OEIS)
-    budgets = {
-        "`full`": SequencesConfig.at("full", **_OEIS),
-        "1,000 steps": laptop,
-    }
-    for budget, config in budgets.items():
-        for variant, theirs in papers.items():
-            runs = recorded(config, variant=variant)
-            name = f"`{variant}`, {budget}"
-            yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": theirs}
-    runs = recorded(budgets["`full`"], variant="magnitude", lr=0.0015)
-    name = "`magnitude`, `full`, `lr=0.0015`"
-    yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": papers["magnitude"]}
-    runs = recorded(budgets["`full`"], n_layers=2, n_heads=2, d_model=48, d_mlp=96)
-    name = "`dual`, `full`, with two layers of width 48"
-    yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": ""}
+    full, laptop = SequencesConfig.at("full", **_OEIS), SequencesConfig.at(**_OEIS)
+    narrow = full.replace(n_layers=2, n_heads=2, d_model=48, d_mlp=96)
+    rows = [
+        *((f"`{one}`, `full`", full.replace(variant=one), papers[one]) for one in papers),
+        ("`magnitude`, `full`, `lr=0.0015`", full.replace(variant="magnitude", lr=0.0015), papers["magnitude"]),
+        ("`vanilla`, `full`, `lr=0.006`", full.replace(variant="vanilla", lr=0.006), papers["vanilla"]),
+        ("`dual`, `full`, with two layers of width 48", narrow, ""),
+        *((f"`{one}`, 1,000 steps", laptop.replace(variant=one), papers[one]) for one in papers),
+    ]
+    for name, config, theirs in rows:
+        runs = recorded(config)
+        yield {"Model": name, **cells(runs, columns), **cost(runs), "The paper's Small, in %": theirs}
 
 
 def intseqbert_rates() -> Rows:
-    """On validation data, so the seed for tuning counts with the others."""
-    full = SequencesConfig.at("full", **_OEIS)
-    for variant in INTSEQBERT["Small"]:
-        row = {"Model": f"`{variant}`"}
-        for lr in (0.00075, 0.0015, 0.003, 0.006):
-            config = full.replace(variant=variant, lr=lr)
-            tuning = _NO_RUNS_OF_THE_USER.find(config.replace(seed=FIRST_TUNING_SEED))
-            checks = [run.history[-1] for run in (*recorded(config), tuning) if run]
-            means = [f"{100 * fmean(check[name] for check in checks):.1f}" for name in ("mma", "magnitude") if checks]
-            row[f"lr={lr}"] = f"{', '.join(means)} ({len(checks)})" if checks else "not run"
+    """The runs by which a verdict chooses its rate. They are scored on validation data, so seeds for tuning count."""
+    runs, (full, *_) = Runs(_NO_RUNS_OF_THE_USER), recorded(SequencesConfig.at("full", **_OEIS))
+    groups = {one: runs.at_each_rate("sequences", dict(full.config) | {"variant": one}) for one in INTSEQBERT["Small"]}
+    rates = sorted({group["lr"] for own in groups.values() for group in own})
+    for variant, own in groups.items():
+        row = {"Model": f"`{variant}`"} | {f"lr={lr}": "not run" for lr in rates}
+        for group in own:
+            mma, magnitude = (100 * fmean(group.validation_scores(metric)) for metric in ("mma", "magnitude"))
+            row[f"lr={group['lr']}"] = f"{mma:.1f}, {magnitude:.1f} ({len(group.by_seed)})"
         yield row
 
 

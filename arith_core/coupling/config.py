@@ -81,6 +81,7 @@ class CouplingConfig(ScratchpadConfig):
         far_factor=      (...,     ...,     ...,      3.0,    3.0,        3.0,      3.0,                3.0),
         grid_step=       (...,     ...,     ...,      5,      5,          ...,      5,                  5),
     )  # fmt: skip
+    scales["full_longer"] = scales["full"] | {"steps": 12_000}
     scales["full_light_decay"] = scales["full"] | {
         "d_model": 96,
         "steps": 4200,
