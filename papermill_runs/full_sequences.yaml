@@ -23,3 +23,5 @@
 - train: sequences  # on sizes
   parameters: {<<: *full, variant: vanilla, lr: 0.006}
   grid: {seed: *seeds}
+- train: sequences
+  parameters: {<<: *full, variant: vanilla, seed: 100, lr: 0.012}
