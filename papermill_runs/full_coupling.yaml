@@ -4,10 +4,9 @@
   grid: {seed: &seeds [0, 1, 2]}
 - train: multiplication  # the embeddings' low rate was chosen for coupling, and might hold a baseline back
   parameters: &rope {scale: full, positions: rope, table_lr: null}
-  grid: {lr: [0.0008, 0.0015, 0.004], seed: *seeds}
-- train: multiplication  # the runs that chose its lower rates
-  parameters: {<<: *rope, seed: 100}
-  grid: {lr: [0.0008, 0.0015]}
+  grid: {lr: [0.0015, 0.004], seed: *seeds}  # at neither rate does RoPE master its box in every seed
+- train: multiplication  # the run that chose its lower rate
+  parameters: {<<: *rope, lr: 0.0015, seed: 100}
 - train: multiplication  # a plainer network, without and with decoys, which are our extension
   grid: {scale: [full_fast_tables, full_extended], seed: *seeds}
 - train: coupling
@@ -32,7 +31,7 @@
   grid: {seed: *eight_seeds}
 - train: multiplication
   parameters: {scale: full_fast_tables, positions: rope}
-  grid: {seed: *seeds}
+  grid: {lr: [0.0025, 0.005], seed: *seeds}
 - train: coupling
   parameters: {<<: *light, positions: rope}
 - train: coupling
