@@ -145,7 +145,7 @@ def position_coupling() -> Rows:
         ("that with `decoys=32 sharpen=1.7 weight_decay=0.1`", CouplingConfig.at("full_fast_tables", **rescue), {}),
         ("multiplication: 5 × 5, and 7 × 7", MultiplicationConfig.at(), rope),
         ("multiplication, `full`: 10 × 10, and 14 × 14", MultiplicationConfig.at("full"), tuned_rope),
-        ("multiplication, `full_fast_tables`", MultiplicationConfig.at("full_fast_tables"), rope),
+        ("multiplication, `full_fast_tables`", MultiplicationConfig.at("full_fast_tables"), rope | {"lr": 0.0025}),
         ("that with decoys: `full_extended`", MultiplicationConfig.at("full_extended"), {}),
     ]
     for name, config, baseline in problems:
