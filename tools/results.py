@@ -245,8 +245,9 @@ def intseqbert() -> Rows:
 
 def intseqbert_rates() -> Rows:
     """The runs by which a verdict chooses its rate. They are scored on validation data, so seeds for tuning count."""
-    runs, (full, *_) = Runs(_NO_RUNS_OF_THE_USER), recorded(SequencesConfig.at("full", **_OEIS))
-    groups = {one: runs.at_each_rate("sequences", dict(full.config) | {"variant": one}) for one in INTSEQBERT["Small"]}
+    runs = Runs(_NO_RUNS_OF_THE_USER)
+    settings = dict(recorded(SequencesConfig.at("full", **_OEIS))[0].config)
+    groups = {one: runs.at_each_rate("sequences", settings | {"variant": one}) for one in INTSEQBERT["Small"]}
     rates = sorted({group["lr"] for own in groups.values() for group in own})
     for variant, own in groups.items():
         row = {"Model": f"`{variant}`"} | {f"lr={lr}": "not run" for lr in rates}
