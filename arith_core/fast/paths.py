@@ -29,6 +29,10 @@ def is_bf16(path: PathName) -> bool:
     return path.endswith("bf16")
 
 
+def without_rounding(path: PathName) -> PathName:
+    return "compiled-fp32" if is_compiled(path) else "fp32"
+
+
 def is_available(path: PathName) -> bool:
     """Asking about a compiled path builds its kernels, unless they are kept."""
     return not is_compiled(path) or (kernels(False) is not None and kernels(is_bf16(path)) is not None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from torch import Tensor, nn
 
 from arith_core.fast import PathName
 from arith_core.fast.paths import Path as FastPath
+from arith_core.fast.paths import without_rounding
 from arith_core.training.batches import MicroBatches, device_of, to_device
 from arith_core.training.checkpoint import Checkpointer, TrainingState, paths_so_far
 from arith_core.training.config import Config
@@ -33,6 +35,7 @@ from arith_core.training.task import Evaluation, Scorecard, Task
 
 _STEPS_BETWEEN_NAN_CHECKS = 50  # reading the loss waits for the device, so it is not done at every step
 _SECONDS_BEFORE_A_BAR = 3.0  # most evaluations are over sooner, and need none
+_UNROUNDED_SHARE = 0.05  # of a run's steps
 Callback = Callable[[Config, dict[str, float]], None]  # told each point of the history, as it is made
 
 
@@ -64,8 +67,8 @@ class Trainer:
         may_replay = task.replayable and self.ranks.total == 1 and not execution.compile
         self.replayer = replayer_for(config, self.state.optimizers, device) if may_replay else None
         self.queue_limit = QueueLimit(device)
-        path = execution.path if device.type == "cpu" and not execution.compile else None
-        self.on_fast_path = FastPath(path, model, self.state.optimizers).taken if path else nullcontext
+        self.path = execution.path if device.type == "cpu" and not execution.compile else None
+        self.fast_path = cache(partial(FastPath, model=model, optimizers=self.state.optimizers))
 
     def train(self, checkpointer: Checkpointer, progress: Progress, callback: Callback | None) -> None:
         """To the last step. Of several ranks, only the first logs and saves."""
@@ -111,6 +114,18 @@ class Trainer:
                 self.update(micro_batches)
         self.state.step += 1
         self.queue_limit.after_step()
+
+    def on_fast_path(self) -> AbstractContextManager[None]:
+        """A path that rounds more than the config asks leaves the last steps to one that does not.
+
+        Training fits the network as it is computed, and scoring computes it unrounded. In a sum of 128 angles, the
+        difference turns every answer by a residue or two.
+        """
+        if self.path is None:
+            return nullcontext()
+        is_ending = self.state.step >= (1 - _UNROUNDED_SHARE) * self.config.steps
+        path = without_rounding(self.path) if is_ending and self.config.precision == "fp32" else self.path
+        return self.fast_path(path).taken()
 
     def update(self, micro_batches: MicroBatches) -> None:
         """Nothing here waits for the device."""
