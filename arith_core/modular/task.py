@@ -108,7 +108,6 @@ class ModularConfig(Config):
         schedule=         (...,     ...,     ...,      "one_cycle", ...,        "cosine",   "one_cycle",     ...),
         warmup=           (...,     ...,     ...,      ...,         ...,        2.5e-3,     ...,             2e-3),
         cooldown=         (...,     0.9,     0.9,      0.9,         0.9,        ...,        0.9,             0.0),
-        precision=        (...,     ...,     ...,      ...,         "bf16",     ...,        ...,             ...),
         n_checks=         (...,     ...,     ...,      ...,         ...,        200,        ...,             50),
         score_training=   (...,     ...,     ...,      ...,         ...,        ...,        ...,             True),
         block_biases=     (...,     ...,     ...,      ...,         ...,        False,      ...,             ...),

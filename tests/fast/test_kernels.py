@@ -188,3 +188,17 @@ def test_the_optimizers_take_the_same_steps_and_keep_float32(path, optimizer):
         return torch.nn.utils.parameters_to_vector(one.weights) - start
 
     assert error(moves(path=path), moves()) < (TOLERANCES[path] if optimizer == "muon" else 1e-4)
+
+
+@pytest.mark.parametrize("rounding", ["bf16", "compiled-bf16"])
+@pytest.mark.parametrize(("step", "is_rounded"), [(0, True), (94, True), (95, False), (99, False)])
+def test_a_run_ends_by_training_the_network_that_is_scored(rounding, step, is_rounded):
+    if not is_available(rounding):
+        pytest.skip(f"this machine has no {rounding}")
+    settings = {"steps": 100, "alpha": 0.0}
+    _, plain = gradient(trainer("modular", settings))
+    fast = trainer("modular", settings, path=rounding)
+    fast.state.step = step
+    with fast.on_fast_path():
+        _, own = gradient(fast)
+    assert (error(own, plain) > 3 * TOLERANCES["compiled-fp32"]) == is_rounded
