@@ -49,7 +49,13 @@
 - train: strings
   parameters: {<<: *polynomials, sampler: default, seed: 100}
   grid: {lr: *rates}
-- train: modular  # no verdict rests on these at N=128, where `inv_sqrt` ends too far below the paper's figure
+- train: modular  # the scale's own 40,000 steps spend a third of the run on the plateau, and end too far below the paper
+  parameters: &longest_sum {scale: full, n_terms: 128, steps: 64000}
+  grid: {sampler: [inv_sqrt, default], seed: *seeds}
+- train: modular
+  parameters: {<<: *longest_sum, sampler: default, seed: 100}
+  grid: {lr: *rates}
+- train: modular  # no verdict rests on these
   parameters: {scale: full}
   grid: {n_terms: [64, 128], sampler: [inv_sqrt, default, uni], seed: *seeds}
 - train: modular
