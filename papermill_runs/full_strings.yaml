@@ -19,3 +19,10 @@
 - train: strings
   parameters: {scale: full}
   grid: {problem: [recall, selective_copy, copy, parity], sampler: *samplers, seed: *seeds}
+- train: strings  # a wider network for the polynomials; neither budget makes it precise in every seed
+  parameters: &wider
+    {scale: full, problem: polynomial_sum, n_layers: 4, n_heads: 8, d_model: 64, d_mlp: 128, steps: 12000, batch_size: 256}
+  grid: {seed: *seeds}
+- train: strings
+  parameters: {<<: *wider, steps: 30000, batch_size: 96}
+  grid: {seed: [0, 1]}

@@ -42,14 +42,7 @@
 - train: coupling  # eight seeds a side leave this one open, so it has twelve, and no more
   parameters: {scale: full_light_decay}
   grid: {layout: [standard, no_leading_zeros], seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]}
-- train: strings  # chosen on seed 100: at the scale's own batch, heads and width, the angles are not precise enough
-  parameters: &polynomials
-    {scale: full, problem: polynomial_sum, n_layers: 4, n_heads: 8, d_model: 64, d_mlp: 128, steps: 30000, batch_size: 96}
-  grid: {sampler: [inv_sqrt, default], seed: *seeds}
-- train: strings
-  parameters: {<<: *polynomials, sampler: default, seed: 100}
-  grid: {lr: *rates}
-- train: modular  # the scale's own 40,000 steps spend a third of the run on the plateau, and end too far below the paper
+- train: modular  # the scale's own 40,000 steps end too far below the paper
   parameters: &longest_sum {scale: full, n_terms: 128, steps: 64000}
   grid: {sampler: [inv_sqrt, default], seed: *seeds}
 - train: modular

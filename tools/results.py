@@ -75,6 +75,7 @@ def sparse_data() -> Rows:
         ("N=32, `full`, `train_size=10560`: 100 repeats", repeated, f"{SUMS['100 repeats'][32]}%"),
         ("N=64, `full`", at("full", n_terms=64), sparse[64]),
         ("N=128, `full`", at("full", n_terms=128), sparse[128]),
+        ("N=128, `full`, `steps=64000`", at("full", n_terms=128, steps=64_000), sparse[128]),
         ("N=128, `full`, `sampler=default`", at("full", n_terms=128, sampler="default"), uniform[128]),
         ("N=128, q=974269, grown: `full_extended`", at("full_extended"), f"{SUMS['q=974269'][128]}%"),
         ("N=16", at(), sparse[16]),
@@ -104,6 +105,18 @@ def strings() -> Rows:
             **cells(runs[:1], {"constant": "Chance"}),
             **cost(runs),
             "The paper's length, and its two": theirs,
+        }
+
+
+def polynomials() -> Rows:
+    wider = StringsConfig.at("full", problem="polynomial_sum", n_layers=4, n_heads=8, d_model=64, d_mlp=128)
+    for config in (wider.replace(steps=30_000, batch_size=96), wider.replace(steps=12_000, batch_size=256)):
+        runs = recorded(config)
+        yield {
+            "Network": f"{config.n_layers} layers of width {config.d_model}, {config.n_heads} heads",
+            "Steps × batch": f"{config.steps:,} × {config.batch_size}",
+            "`inv_sqrt`, seed by seed": ", ".join(f"{run.metrics['solved']:.1%}" for run in runs),
+            **cost(runs),
         }
 
 
@@ -287,7 +300,7 @@ def own_task() -> Rows:
         yield {"Positions": f"`{positions}`", "Right": f"{median(shares):.1%} [{min(shares):.1%}, {max(shares):.1%}]"}
 
 
-TABLES: list[Callable[[], Rows]] = [sparse_data, strings, exact_answers, position_coupling, windows]
+TABLES: list[Callable[[], Rows]] = [sparse_data, strings, polynomials, exact_answers, position_coupling, windows]
 TABLES += [everyday_arithmetic, chomsky_hierarchy, from_examples, baselines]
 TABLES += [intseqbert, intseqbert_rates, next_term, own_task]
 
